@@ -1,0 +1,142 @@
+"""The Python API: data frames in and out, over the same code as the commands.
+
+>>> import stream_app
+>>> log = stream_app.simulate(alarms=20_000)
+>>> model = stream_app.train(log, window="10m")
+>>> rules = model.rules()
+>>> rules[rules.alarm == "SEAL_LEAK"].because.iloc[0]
+('TEMP_HIGH', 'VIB_HIGH')
+>>> sorted(stream_app.replay(log, model).type.unique())
+['outcome', 'prediction']
+"""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from stream_app.engine.frames import log_frame, outputs_frame
+from stream_app.engine.model import Model
+from stream_app.engine.retraining_replay import replay_for_user
+from stream_app.engine.rulebook import Rulebook
+from stream_app.engine.settings import EngineSettings, RetrainingSettings, parse_window
+from stream_app.engine.training import train_model
+from stream_app.errors import InputError
+from stream_app.files.export import RULE_COLUMNS, rule_row
+from stream_app.files.log import read_files, read_tables
+from stream_app.files.maintenance import maintenance_options, with_maintenance
+from stream_app.files.model_file import load_model, save_model
+from stream_app.files.options import ReadOptions
+from stream_app.files.report import ReadReport
+from stream_app.files.table import FrameTable
+from stream_app.options import Settings, updated
+from stream_app.records.batch import AlarmBatch
+from stream_app.records.durations import format_duration
+from stream_app.rules.settings import MiningSettings
+from stream_app.simulator import log as simulator
+from stream_app.simulator.plant import MIN_ALARM_TYPES, build_plant
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Log: TypeAlias = pd.DataFrame | FilePath | Sequence[FilePath]
+
+
+class TrainedModel:
+    """What `train` and `load` give."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        return (
+            f"<TrainedModel {self.id}: {len(self._model.rules):,} rules, window {format_duration(self._model.window)}>"
+        )
+
+    @property
+    def id(self) -> str:
+        return self._model.id
+
+    @property
+    def window(self) -> pd.Timedelta:
+        return pd.Timedelta(microseconds=self._model.window)
+
+    def rules(self) -> pd.DataFrame:
+        """One row a rule, the most probable first, with the columns of `forewarn rules`."""
+        return pd.DataFrame([rule_row(rule) for rule in self._model.rules], columns=list(RULE_COLUMNS))
+
+    def save(self, path: FilePath) -> None:
+        save_model(self._model, Path(path))
+
+
+def train(log: Log, *, window: str = "10m", **options: Any) -> TrainedModel:
+    """Mine and validate rules. `options` are those of `forewarn train`, with underscores for hyphens."""
+    settings, length = updated(MiningSettings(), options), parse_window(window)
+    return TrainedModel(train_model(_read(log, _others(options, MiningSettings))[0], length, settings))
+
+
+def replay(
+    log: Log,
+    model: TrainedModel | FilePath,
+    *,
+    maintenance: Log | None = None,
+    retrain_every: str = "off",
+    target: Sequence[str] = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """The predictions and outcomes of `forewarn replay`, a row each. `options` are that command's too."""
+    trained = model if isinstance(model, TrainedModel) else load(model)
+    rulebook = Rulebook(trained._model, updated(EngineSettings(), options))
+    retraining = updated(RetrainingSettings(), {"retrain_every": retrain_every, "target": target})
+    reading = _others(options, EngineSettings)
+    batch, _ = _read(log, reading)
+    if maintenance is not None:
+        batch = with_maintenance(batch, _read(maintenance, maintenance_options(reading))[0])
+    return outputs_frame(list(replay_for_user(batch, rulebook, retraining)))
+
+
+def load(path: FilePath) -> TrainedModel:
+    """A model that `forewarn train` or `TrainedModel.save` wrote."""
+    return TrainedModel(load_model(Path(path)))
+
+
+def read_log(log: Log, **columns: Any) -> pd.DataFrame:
+    """A log's onsets in time order, as `time`, `source` and `alarm`. `attrs` counts the rows left out.
+
+    `columns` are `time`, `source`, `alarm`, `state`, `onset`, `time_format` and `encoding`, as for the commands.
+    """
+    batch, report = _read(log, _others(columns))
+    frame = log_frame(batch)
+    frame.attrs = {"rows": report.rows, "skipped": dict(report.skipped), "bad": dict(report.bad)}
+    return frame
+
+
+def simulate(
+    alarms: int = 100_000, *, sources: int = 20, alarm_types: int = MIN_ALARM_TYPES, seed: int = 0
+) -> pd.DataFrame:
+    """A log of the simulated plant. Another seed gives another log of the same plant."""
+    return log_frame(simulator.simulate(build_plant(sources, alarm_types), alarms, seed))
+
+
+def _others(options: dict[str, Any], *groups: type[Settings]) -> ReadOptions:
+    """The options that belong to none of the groups must be the reader's."""
+    others = {
+        name: value for name, value in options.items() if not any(name in group.__struct_fields__ for group in groups)
+    }
+    if unknown := others.keys() - {field.name for field in dataclasses.fields(ReadOptions)}:
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    return ReadOptions(**others)
+
+
+def _read(log: Log, options: ReadOptions) -> tuple[AlarmBatch, ReadReport]:
+    if isinstance(log, pd.DataFrame):
+        batch, report = read_tables([FrameTable(log)], options)
+    elif paths := [Path(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)]:
+        batch, report = read_files(paths, options)
+    else:
+        raise InputError("The list of log files is empty.")
+    if report.bad:
+        warnings.warn("\n".join([report.summary(), *report.bad_row_lines()]), stacklevel=3)
+    return batch, report

@@ -1,0 +1,95 @@
+"""The `forewarn` command. Each subcommand imports what is heavy only when it runs."""
+
+import os
+import sys
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+import typer
+
+from stream_app.cli import demo, models, publish, replay, rules, simulate, tail, train, worker
+from stream_app.config import config_path, configured, read_config_file
+from stream_app.errors import InputError
+from stream_app.kafka.settings import Connection
+
+app = typer.Typer(
+    help="Timed, explained predictions from a plant's alarms. Start with `forewarn demo`.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    demo.demo,
+    simulate.simulate,
+    train.train,
+    rules.rules,
+    replay.replay,
+    publish.publish,
+    worker.worker,
+    tail.tail,
+):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"forewarn {version('forewarn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _apply_configuration(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    from stream_app.cli.terminal import show_log_messages
+
+    show_log_messages()
+    commands = context.command.commands  # type: ignore[attr-defined]
+    options = {name: _option_names(command) for name, command in commands.items()}
+    _refuse_unknown(read_config_file(), set().union(*options.values()), options)
+    name = context.invoked_subcommand or ""
+    defaults = {key: _as_typed(value) for key, value in configured(name).items()}
+    # `models set` changes only what its own command line names.
+    connection = {key: value for key, value in defaults.items() if key in Connection.__struct_fields__}
+    context.default_map = {name: defaults, "models": dict.fromkeys(commands["models"].commands, connection)}
+
+
+def _option_names(command: Any) -> set[str]:
+    return {
+        parameter.name for part in (command, *getattr(command, "commands", {}).values()) for parameter in part.params
+    }
+
+
+def _refuse_unknown(table: dict[str, Any], known: set[str], tables: dict[str, set[str]]) -> None:
+    for key, value in table.items():
+        if isinstance(value, dict) and key in tables:
+            _refuse_unknown(value, tables[key], {})
+        elif isinstance(value, dict) or key not in known:
+            near = get_close_matches(key, known | set(tables), 1)
+            raise InputError(
+                f"{config_path()} has an unknown option {key!r}." + (f" Is it {near[0]!r}?" if near else "")
+            )
+
+
+def _as_typed(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def main() -> None:
+    try:
+        app(prog_name="forewarn")
+    except InputError as error:
+        print(f"forewarn: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"forewarn: {error}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        sys.exit(1)

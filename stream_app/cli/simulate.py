@@ -1,0 +1,29 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stream_app.cli.options import Seed
+from stream_app.cli.terminal import say
+
+
+def simulate(
+    csv: Annotated[Path | None, typer.Option("--csv", "-o", help="Write to this file, not standard output.")] = None,
+    alarms: Annotated[int, typer.Option(help="Rows in the log.")] = 100_000,
+    sources: Annotated[int, typer.Option(help="Machines in the plant.")] = 20,
+    alarm_types: Annotated[int, typer.Option(help="Different alarms, 30 or more.")] = 30,
+    seed: Seed = 0,
+) -> None:
+    """Write an alarm log of a simulated plant with known causes."""
+    from contextlib import nullcontext
+
+    from stream_app.files.atomic import replacing
+    from stream_app.files.export import write_log
+    from stream_app.simulator import log
+    from stream_app.simulator.plant import build_plant
+
+    plant = build_plant(sources, alarm_types)
+    with replacing(csv) if csv else nullcontext(sys.stdout.buffer) as stream:
+        write_log(log.simulate(plant, alarms, seed), stream)
+    say(f"Simulated {alarms:,} alarms of {sources:,} sources, with {len(plant.causes):,} planted causes.")

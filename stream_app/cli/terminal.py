@@ -1,0 +1,86 @@
+"""What people read on standard error: messages and progress bars."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stream_app.kafka.settings import Connection
+from stream_app.options import updated
+from stream_app.progress import Progress, unwatched
+
+if TYPE_CHECKING:
+    from stream_app.kafka.clients import Clients
+    from stream_app.records.batch import AlarmBatch
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so that none reaches the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def say(message: str = "") -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def show_log_messages() -> None:
+    logger = logging.getLogger("forewarn")
+    logger.handlers, logger.propagate = [_Sayer()], False
+
+
+@contextmanager
+def progress_bars(wanted: bool = True) -> Iterator[Progress]:
+    """A bar for each step on a terminal, gone when the work is done."""
+    if not (wanted and sys.stderr.isatty()):
+        yield unwatched
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    with Bars(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        tasks: dict[str, Any] = {}
+
+        def update(step: str, done: float) -> None:
+            if step not in tasks:
+                tasks[step] = bars.add_task(step, total=1)
+            bars.update(tasks[step], completed=done)
+
+        yield update
+
+
+def read_and_report(paths: list[Path], reading: dict[str, Any], maintenance: Path | None = None) -> "AlarmBatch":
+    from stream_app.files.log import read_files
+    from stream_app.files.maintenance import maintenance_options, with_maintenance
+    from stream_app.files.options import ReadOptions
+    from stream_app.records.times import format_time
+
+    with progress_bars() as progress:
+        log, report = read_files(paths, ReadOptions(**reading), progress)
+    for line in (*report.bad_row_lines(), report.summary(), *(f"  {layout}" for layout in report.layouts)):
+        say(line)
+    say(
+        f"  {len(log.source_names):,} sources, {len(log.alarm_names):,} alarm types, "
+        f"{format_time(log.time[0])} to {format_time(log.time[-1])} UTC"
+    )
+    if not maintenance:
+        return log
+    actions, report = read_files([maintenance], maintenance_options(ReadOptions(**reading)))
+    for line in (*report.bad_row_lines(), f"Read {len(actions):,} maintenance actions."):
+        say(line)
+    return with_maintenance(log, actions)
+
+
+@contextmanager
+def kafka_clients(connection: dict[str, Any]) -> Iterator["Clients"]:
+    from stream_app.kafka.clients import Clients
+
+    clients = Clients(updated(Connection(), connection))
+    with clients.explaining():
+        yield clients

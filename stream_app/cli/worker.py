@@ -1,0 +1,25 @@
+from typing import Any
+
+from stream_app.cli.options import connects, options_of
+from stream_app.engine.settings import EngineSettings, RetrainingSettings
+from stream_app.errors import InputError
+from stream_app.kafka.settings import InputSettings, WorkerSettings
+
+
+@connects
+@options_of("given", WorkerSettings, EngineSettings, RetrainingSettings, InputSettings)
+def worker(*, given: dict[str, Any], connection: dict[str, Any]) -> None:
+    """Run the live service: alarms from Kafka in, predictions and outcomes out."""
+    import faust
+
+    from stream_app.app import build_app
+
+    app = build_app(given | connection)
+    app.finalize()
+    process = faust.Worker(app, loglevel="WARNING", quiet=True)
+    process.spinner = None
+    try:
+        process.execute_from_commandline()
+    finally:
+        if isinstance(app.failure, InputError):
+            raise app.failure from None

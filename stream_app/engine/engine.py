@@ -1,0 +1,123 @@
+"""The engine: event-time windows, matching, revisions and outcomes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_app.compiled import Array
+from stream_app.engine.matching import LATE, PASSED_OVER, QUIET, UNMENTIONED, Events, Scratch, process
+from stream_app.engine.outputs import MISS, OUTPUT, UNKNOWN, Outputs
+from stream_app.engine.rulebook import Rulebook
+from stream_app.engine.snapshot import Snapshot
+from stream_app.engine.state import NEVER, State
+from stream_app.engine.vocabulary import Vocabulary
+from stream_app.errors import InputError
+from stream_app.records.batch import AlarmBatch, Signal
+from stream_app.records.durations import format_duration
+from stream_app.rules.index import Firing
+
+
+class Engine:
+    """Gives the same outputs for the same alarms, however they are batched and wherever it is restored.
+
+    A snapshot may be restored under another rulebook with the same window; its predictions still get outcomes.
+    """
+
+    def __init__(self, rulebook: Rulebook, snapshot: Snapshot | None = None) -> None:
+        self.rulebook = rulebook
+        self.sources = Vocabulary(snapshot.sources if snapshot else ())
+        self.alarms = rulebook.alarms
+        self._numbered: tuple[Sequence[str], Sequence[str], Array, Array] | None = None
+        self._firing = Firing.of(rulebook.compiled.forecast_count)
+        self._state = self._restore(snapshot) if snapshot else self._empty_state(0, 0)
+
+    def process(self, batch: AlarmBatch) -> Outputs:
+        source_numbers, alarm_numbers = self._number(batch)
+        return self._run(batch.time, source_numbers[batch.source], alarm_numbers[batch.alarm])
+
+    def advance(self, time: int) -> Outputs:
+        """Tell every source that nothing more came up to `time`."""
+        known = self._known_sources()
+        return self._close(known, np.full(len(known), time))
+
+    def tick(self, elapsed: int) -> Outputs:
+        """Move on, by `elapsed`, the clock of each source that was silent since the last tick."""
+        status, known = self._state.sources, self._known_sources()
+        silent = known[~status["heard"][known]]
+        status["heard"] = False
+        return self._close(silent, status["reckoned"][silent] + elapsed)
+
+    def lose_feed(self) -> None:
+        """The input has died: whether the pending predictions come true cannot be known."""
+        otherwise = self._state.pending["otherwise"]
+        otherwise[otherwise == MISS] = UNKNOWN
+
+    def forgetting(self, silence: int) -> "Engine":
+        """An engine without the sources that have been silent so long and await nothing."""
+        status = self._state.sources[: len(self.sources)]
+        silence = max(silence, self.rulebook.model.window + self.rulebook.grace)
+        silent = (status["clock"] == NEVER) | (status["reckoned"] - status["clock"] >= silence)
+        forgotten = silent & (status["pending"] == 0) & ~status["out_of_service"]
+        return Engine(self.rulebook, self.snapshot().of_sources(~forgotten)) if forgotten.any() else self
+
+    @property
+    def pending(self) -> int:
+        return int(self._state.sources["pending"].sum())
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot.take(self._state, self.sources.names, self.alarms.names)
+
+    def _known_sources(self) -> Array:
+        return np.flatnonzero(self._state.sources["reckoned"] != NEVER)
+
+    def _close(self, sources: Array, times: Array) -> Outputs:
+        """Misses come in order of time and name: the numbering of sources depends on the batches."""
+        outputs = self._run(times, sources.astype(np.int32), np.full(len(sources), QUIET, np.int32))
+        records = outputs.records
+        names = np.array([self.sources.names[source] for source in records["source"].tolist()], object)
+        records[:] = records[np.lexsort([np.unique(names, return_inverse=True)[1], records["issued"]])]
+        return outputs
+
+    def _number(self, batch: AlarmBatch) -> tuple[Array, Array]:
+        """The engine's numbers for a batch's names. Slices of one log share their names, and so this work."""
+        known = self._numbered
+        if not known or known[0] is not batch.source_names or known[1] is not batch.alarm_names:
+            sources = self.sources.intern(batch.source_names)
+            alarms = self.alarms.look_up(batch.alarm_names, UNMENTIONED)
+            for number, signal in enumerate(Signal):
+                if signal in batch.alarm_names:
+                    alarms[batch.alarm_names.index(signal)] = QUIET - number
+            known = self._numbered = batch.source_names, batch.alarm_names, sources, alarms
+            self._state = self._state.with_sources(len(self.sources))
+        return known[2:]
+
+    def _run(self, time: Array, source: Array, alarm: Array) -> Outputs:
+        events = Events(np.require(time, np.int64, ["C", "W"]), source, alarm, np.zeros(len(time), np.uint8))
+        rules, parts, position = self.rulebook.compiled, [], 0
+        while position < len(time):
+            self._state = self._state.with_spare(2 * rules.forecast_count)
+            room = len(time) + 2 * rules.forecast_count + self._state.sources["pending"][source[position]]
+            scratch = Scratch(self._firing, np.empty(room, OUTPUT), np.zeros(1, np.int64))
+            position = process(events, position, self._state, rules, scratch)
+            parts.append(scratch.outputs[: scratch.written[0]])
+        records = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, OUTPUT), *parts], dtype=OUTPUT)
+        late, passed_over = (np.flatnonzero(events.fate == LATE), int(np.count_nonzero(events.fate == PASSED_OVER)))
+        return Outputs(records, late, passed_over, self.sources, self.alarms, self.rulebook)
+
+    def _empty_state(self, open_windows: int, target_windows: int) -> State:
+        window, grace = self.rulebook.model.window, self.rulebook.grace
+        open_windows = max(open_windows, -(-grace // window) + 1)
+        target_windows = max(target_windows, open_windows + int(self.rulebook.compiled.table["horizon"].max(initial=0)))
+        return State.empty(window, grace, len(self.alarms), open_windows, target_windows)
+
+    def _restore(self, snapshot: Snapshot) -> State:
+        if snapshot.window != self.rulebook.model.window:
+            windows = format_duration(self.rulebook.model.window), format_duration(snapshot.window)
+            raise InputError(
+                "A model with windows of {} cannot take over from one with windows of {}.".format(*windows)
+            )
+        awaited = [snapshot.alarms[alarm] for alarm in np.unique(snapshot.pending["alarm"])]
+        if any(name not in self.alarms.numbers for name in awaited):
+            self.alarms = Vocabulary([*self.alarms.names, *awaited])
+        state = self._empty_state(snapshot.open_windows(), snapshot.target_windows())
+        return snapshot.fill(state, self.alarms.look_up(snapshot.alarms, UNMENTIONED))

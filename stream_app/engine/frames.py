@@ -1,0 +1,68 @@
+"""Logs and outputs as pandas frames."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from stream_app.compiled import Array
+from stream_app.engine.outputs import HIT, ID_LENGTH, PREDICTION, RESULTS, Outputs
+from stream_app.engine.rulebook import PROBABILITY_SCALE
+from stream_app.records.batch import AlarmBatch
+from stream_app.records.durations import SECOND
+
+
+def log_frame(log: AlarmBatch) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "time": _times(log.time),
+            "source": _names(log.source_names, log.source),
+            "alarm": _names(log.alarm_names, log.alarm),
+        }
+    )
+
+
+def outputs_frame(parts: Sequence[Outputs]) -> pd.DataFrame:
+    """Outputs with the fields of their messages. Those of the other type are missing."""
+    frames = [_one_engine(list(run)) for _, run in groupby(parts, lambda part: id(part.sources))]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _one_engine(parts: Sequence[Outputs]) -> pd.DataFrame:
+    last, records = parts[-1], np.concatenate([part.records for part in parts])
+    rulebook, window = last.rulebook, last.rulebook.model.window
+    kind = records["kind"]
+    is_outcome = kind != PREDICTION
+    rule = np.where(is_outcome, len(rulebook.rules), records["rule"])
+    ids = pa.py_buffer(np.concatenate([part.ids() for part in parts]))
+    columns = {
+        "type": _names(["prediction", "outcome"], is_outcome.view(np.int8)),
+        "id": pa.Array.from_buffers(pa.binary(ID_LENGTH), len(records), [None, ids])
+        .cast(pa.large_string())
+        .to_pandas(),
+        "revision": pd.arrays.IntegerArray(records["revision"].astype(np.int64), is_outcome),
+        "source": _names(last.sources.names, records["source"]),
+        "alarm": _names(last.alarms.names, records["alarm"]),
+        "probability": records["probability"] / PROBABILITY_SCALE,
+        "issued_at": _times(records["issued"]),
+        "window_start": _times(records["window"] * window),
+        "window_end": _times((records["window"] + 1) * window),
+        "horizon": records["horizon"].astype(np.int64),
+        "repeat": pd.arrays.BooleanArray(records["repeat"].copy(), is_outcome.copy()),
+        "because": np.fromiter([*(rule.because for rule in rulebook.rules), None], object)[rule],
+        "rule": _names([*rulebook.rule_ids, None], rule),
+        "model": _names([rulebook.model.id, None], is_outcome.view(np.int8)),
+        "result": _names(RESULTS, kind),
+        "lead_seconds": np.where(kind == HIT, records["lead"] / SECOND, np.nan),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _names(names: Sequence[str | None], codes: Array) -> "pd.Series[str]":
+    return pa.array(names, pa.large_string()).take(np.ascontiguousarray(codes)).to_pandas()  # type: ignore[no-any-return]
+
+
+def _times(times: Array) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(times.astype("datetime64[us]"), tz="UTC")

@@ -1,0 +1,58 @@
+"""A trained model and its stored form: a header line, then JSON."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated
+
+import msgspec
+
+from stream_app.engine.settings import LONGEST_WINDOW, SHORTEST_WINDOW
+from stream_app.errors import InputError
+from stream_app.records.envelope import checksum, seal, unseal
+from stream_app.records.times import EPOCH
+from stream_app.rules.mining import Effort
+from stream_app.rules.rule import Rule
+from stream_app.rules.settings import MiningSettings
+
+FORMAT_VERSION = 1
+
+
+class Training(msgspec.Struct, frozen=True):
+    """What a model was made from."""
+
+    alarms: int
+    sources: int
+    alarm_types: int
+    observations: int
+    first: Annotated[datetime, msgspec.Meta(tz=True)]
+    last: Annotated[datetime, msgspec.Meta(tz=True)]
+    long_silence: int  # microseconds: one gap in a thousand between the plant's alarms was longer
+    settings: MiningSettings
+    significance: float
+    efforts: list[Effort]
+
+
+class Model(msgspec.Struct, frozen=True, dict=True):
+    window: Annotated[int, msgspec.Meta(ge=SHORTEST_WINDOW, le=LONGEST_WINDOW)]  # microseconds
+    training: Training
+    rules: list[Rule]
+
+    @cached_property
+    def id(self) -> str:
+        """Follows from the content: the same log and settings give the same id."""
+        return checksum(msgspec.json.encode(self))[:12]
+
+    @classmethod
+    def without_rules(cls, window: int) -> "Model":
+        """Predicts nothing, but still ends the predictions of a snapshot."""
+        return cls(window, Training(0, 0, 0, 0, EPOCH, EPOCH, 0, MiningSettings(), 1.0, []), [])
+
+    def to_bytes(self) -> bytes:
+        return seal("model", FORMAT_VERSION, msgspec.json.encode(self))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Model":
+        try:
+            return msgspec.json.decode(unseal("model", FORMAT_VERSION, stored), type=cls)
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+            raise InputError(f"the model is damaged ({error})") from None

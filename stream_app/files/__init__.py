@@ -1,0 +1,1 @@
+"""Plant exports and data frames into batches; models to and from disk."""

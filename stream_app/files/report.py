@@ -1,0 +1,37 @@
+"""The account of every row of a log: used, skipped for a reason, or bad."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+MAX_BAD_ROWS_LISTED = 10
+
+
+@dataclass
+class ReadReport:
+    rows: int = 0
+    alarms: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    bad: Counter[str] = field(default_factory=Counter)
+    bad_rows: list[str] = field(default_factory=list)  # the first few of each file, with their places
+    layouts: list[str] = field(default_factory=list)
+
+    def add(self, other: "ReadReport") -> None:
+        self.rows += other.rows
+        self.alarms += other.alarms
+        self.skipped += other.skipped
+        self.bad += other.bad
+        self.bad_rows += other.bad_rows
+        self.layouts += [layout for layout in other.layouts if layout not in self.layouts]
+
+    def summary(self) -> str:
+        parts = [f"Read {self.rows:,} rows: {self.alarms:,} alarms"]
+        for label, counts in (("skipped", self.skipped), ("bad", self.bad)):
+            if counts:
+                parts.append(
+                    f"{counts.total():,} {label} ({', '.join(f'{n:,} {why}' for why, n in counts.most_common())})"
+                )
+        return ", ".join(parts) + "."
+
+    def bad_row_lines(self) -> list[str]:
+        more = self.bad.total() - len(self.bad_rows)
+        return self.bad_rows + [f"... and {more:,} more bad rows."] * (more > 0)

@@ -1,0 +1,84 @@
+"""A log's times. What a single value leaves open, the whole column may settle."""
+
+import numpy as np
+import pyarrow as pa
+
+from stream_app.compiled import Array
+from stream_app.errors import InputError, shorten
+from stream_app.files.report import MAX_BAD_ROWS_LISTED
+from stream_app.records.durations import SECOND
+from stream_app.records.times import NO_TIME, Readings, TimeFormat, parse_times
+
+_SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
+
+
+class TimeColumn:
+    def __init__(self, table_name: str, time_format: TimeFormat) -> None:
+        self._table_name, self._format = table_name, time_format
+        self._blocks: list[Readings] = []
+        self._rows = 0
+        self._first = ""
+        self.unreadable: dict[int, str] = {}  # the first few by row, for messages
+        self.blank: list[Array] = [np.empty(0, np.int64)]
+
+    def add(self, column: pa.Array) -> None:
+        readings = parse_times(column, self._format)
+        self._first = self._first or (str(column[0]) if len(column) else "")
+        failed = np.flatnonzero((readings.day_first == NO_TIME) | (readings.month_first == NO_TIME))
+        if len(failed):
+            texts = pa.compute.utf8_trim_whitespace(column.take(failed).cast(pa.string())).fill_null("")
+            is_blank = pa.compute.equal(texts, "").to_numpy(zero_copy_only=False)
+            self.blank.append(self._rows + failed[is_blank])
+            hopeless = (readings.day_first[failed] == readings.month_first[failed]) & ~is_blank
+            for position in np.flatnonzero(hopeless)[: MAX_BAD_ROWS_LISTED if len(self.unreadable) < 1000 else 0]:
+                self.unreadable[self._rows + int(failed[position])] = texts[position].as_py()
+        self._blocks.append(readings)
+        self._rows += len(column)
+
+    def settle(self) -> Array:
+        """All times, NO_TIME where unreadable."""
+        side = self._order()
+        times = np.concatenate([np.empty(0, np.int64), *(readings[side] for readings in self._blocks)])
+        self._blocks.clear()
+        if (
+            self._format == "auto"
+            and len(times)
+            and self._first[:1].isdigit()
+            and self._first.count(".") + self._first.count(",") <= 1
+        ):
+            self._refuse_doubtful_numbers(times[times != NO_TIME])
+        return times
+
+    def _order(self) -> int:
+        """0 for day first, 1 for month first."""
+        if self._format in ("day-first", "month-first"):
+            return int(self._format == "month-first")
+        differing = [readings for readings in self._blocks if not np.array_equal(*readings)]
+        if not differing:
+            return 0
+        only_day, only_month = (
+            sum(int(((readings[side] != NO_TIME) & (readings[1 - side] == NO_TIME)).sum()) for readings in differing)
+            for side in (0, 1)
+        )
+        if bool(only_day) == bool(only_month):
+            cause = (
+                "mixes day-first and month-first dates"
+                if only_day
+                else "does not show whether day or month comes first"
+            )
+            raise InputError(
+                f"{self._table_name} {cause} (its times begin with {shorten(self._first)}). "
+                "Give --time-format day-first or --time-format month-first."
+            )
+        return int(only_month > 0)
+
+    def _refuse_doubtful_numbers(self, times: Array) -> None:
+        if not (times % SECOND).any():
+            return
+        if times.min() >= _SPREADSHEET_DAYS[0] * SECOND and times.max() <= _SPREADSHEET_DAYS[1] * SECOND:
+            cause = "a spreadsheet's days. Give --time-format excel or --time-format seconds"
+        elif times.min() >= 0 and times.max() < 1000 * SECOND and not (times % 1000).any():
+            cause = "written with points between thousands. Remove those, or give --time-format seconds"
+        else:
+            return
+        raise InputError(f"The times in {self._table_name}, such as {shorten(self._first)}, may be seconds or {cause}.")

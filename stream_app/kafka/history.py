@@ -1,0 +1,56 @@
+"""The history topic: every accepted alarm and maintenance action, packed, for retraining."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+
+import numpy as np
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from stream_app.kafka.clients import PATIENCE, Clients, Record, read_until
+from stream_app.kafka.journal import MAX_ENTRY_BYTES
+from stream_app.records.batch import AlarmBatch
+from stream_app.records.names import MAX_ALARM_TYPES
+from stream_app.records.packing import pack, unpack
+
+FORMAT_VERSION = 1
+MAX_TRAINING_ALARMS = 10_000_000
+
+
+def history_records(topic: str, batch: AlarmBatch) -> Iterator[Record]:
+    packed = pack("history", FORMAT_VERSION, batch.compact())
+    if len(packed) <= MAX_ENTRY_BYTES:
+        yield Record(topic, packed, None, 0)
+    else:
+        for half in batch.slices((len(batch) + 1) // 2):
+            yield from history_records(topic, half)
+
+
+def history_end(clients: Clients) -> int:
+    with closing(clients.consumer()) as consumer:
+        return consumer.get_watermark_offsets(TopicPartition(clients.connection.name("history"), 0), timeout=PATIENCE)[
+            1
+        ]
+
+
+def read_history(clients: Clients, end: int) -> AlarmBatch:
+    """The alarms that arrived last, in time order, within the limits of training."""
+    parts: deque[AlarmBatch] = deque()
+    size = 0
+    with closing(clients.consumer(enable_partition_eof=True)) as consumer:
+        consumer.assign([TopicPartition(clients.connection.name("history"), 0, OFFSET_BEGINNING)])
+        batches = (
+            unpack("history", FORMAT_VERSION, message.value() or b"", AlarmBatch)
+            for message in read_until(consumer, end)
+        )
+        while group := list(islice(batches, 100)):
+            parts.append(AlarmBatch.join(group))
+            size += len(parts[-1])
+            while size - len(parts[0]) >= MAX_TRAINING_ALARMS:
+                size -= len(parts.popleft())
+    history = AlarmBatch.join(parts).take(slice(-MAX_TRAINING_ALARMS, None))
+    if len(history.alarm_names) > MAX_ALARM_TYPES:
+        most_frequent = np.argsort(-np.bincount(history.alarm), kind="stable")[:MAX_ALARM_TYPES]
+        history = history.take(np.isin(history.alarm, most_frequent))
+    return history.compact().in_time_order()

@@ -1,0 +1,113 @@
+"""A recorded log into the input topics, as the plant would have sent it."""
+
+import time
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from stream_app.compiled import Array
+from stream_app.kafka.clients import Clients, Record, produce
+from stream_app.kafka.history import history_records
+from stream_app.kafka.topics import INPUTS, ensure_topics
+from stream_app.progress import Progress
+from stream_app.records.batch import AlarmBatch, Signal, is_signal
+from stream_app.records.durations import SECOND
+from stream_app.records.maintenance import ACTION_OF
+from stream_app.records.states import is_return_to_normal
+from stream_app.records.times import to_datetime
+
+_CHUNK = 20_000
+
+
+def input_message(time: int, source: str, alarm: str, **more: object) -> bytes:
+    if is_signal(alarm):
+        return msgspec.json.encode({"time": to_datetime(time), "source": source, "action": ACTION_OF[alarm]})
+    state = {"state": "raised"} if is_return_to_normal(alarm) else {}
+    return msgspec.json.encode({"time": to_datetime(time), "source": source, "alarm": alarm, **state, **more})
+
+
+def publish_log(log: AlarmBatch, clients: Clients, speed: float | None, progress: Progress) -> None:
+    """With a `speed`, that many times faster than the log was recorded."""
+    ensure_topics(clients, INPUTS)
+    _send(clients, _paced(log, clients, speed, progress))
+
+
+def seed_history(log: AlarmBatch, clients: Clients) -> None:
+    ensure_topics(clients, ["history"])
+    _send(clients, iter([list(history_records(clients.connection.name("history"), log))]))
+
+
+def _send(clients: Clients, chunks: Iterator[list[Record]]) -> None:
+    failures: list[KafkaError] = []
+
+    def note(error: KafkaError, message: Message) -> None:
+        failures.append(error)
+
+    producer = clients.producer(delivery_report_only_error=True, on_delivery=note)
+    for records in chunks:
+        produce(producer, records)
+        producer.poll(0)
+        if failures:
+            break
+    producer.flush()
+    if failures:
+        raise KafkaException(failures[0])
+
+
+def _paced(log: AlarmBatch, clients: Clients, speed: float | None, progress: Progress) -> Iterator[list[Record]]:
+    is_last = _last_alarms(log)
+    encoder, started, done = _Encoder(log, clients), time.monotonic(), 0
+    while done < len(log):
+        end = min(done + _CHUNK, len(log))
+        if speed:
+            due = int(log.time[0]) + min((time.monotonic() - started) * speed * SECOND, 2.0**62)
+            end = done + int(np.searchsorted(log.time[done:end], int(due), side="right"))
+            if end == done:
+                time.sleep(min(0.2, (log.time[done] - due) / speed / SECOND + 0.001))
+        yield encoder.records(log.take(slice(done, end)), is_last[done:end])
+        done = end
+        progress("Publishing", done / len(log))
+
+
+def _last_alarms(log: AlarmBatch) -> Array:
+    """A mask of each source's last alarm."""
+    rows = np.flatnonzero(~log.rows_of(*Signal))
+    last = np.full(len(log.source_names), -1)
+    np.maximum.at(last, log.source[rows], rows)
+    is_last = np.zeros(len(log), bool)
+    is_last[last[last >= 0]] = True
+    return is_last
+
+
+class _Encoder:
+    """Joins each message from ready parts, cut from `input_message` once for each name."""
+
+    def __init__(self, log: AlarmBatch, clients: Clients) -> None:
+        self._quiet_until = to_datetime(log.time[-1])
+        self._keys = [name.encode() for name in log.source_names]
+        self._topics = [
+            clients.connection.name("maintenance" if is_signal(name) else "alarms") for name in log.alarm_names
+        ]
+        self._sources = [b'Z","source":' + msgspec.json.encode(name) for name in log.source_names]
+        self._endings = [input_message(0, "", name).partition(b'"source":""')[2] for name in log.alarm_names]
+
+    def records(self, batch: AlarmBatch, is_last: Array) -> list[Record]:
+        unit = "us" if (batch.time % SECOND).any() else "s"
+        times = batch.time.view("datetime64[us]").astype(f"datetime64[{unit}]").astype("S26").tolist()
+        records = [
+            Record(
+                self._topics[alarm],
+                b'{"time":"' + time + self._sources[source] + self._endings[alarm],
+                self._keys[source],
+            )
+            for time, source, alarm in zip(times, batch.source.tolist(), batch.alarm.tolist(), strict=True)
+        ]
+        # A source's last alarm says when the log ends, so that its last predictions get their outcomes at once.
+        for row in np.flatnonzero(is_last).tolist():
+            names = batch.source_names[batch.source[row]], batch.alarm_names[batch.alarm[row]]
+            records[row] = records[row]._replace(
+                value=input_message(batch.time[row], *names, quiet_until=self._quiet_until)
+            )
+        return records

@@ -1,0 +1,93 @@
+"""Alarms in columns."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from stream_app.compiled import Array
+
+
+class Signal(StrEnum):
+    """What a row can say in place of an alarm. No alarm's name starts with NUL."""
+
+    QUIET = "\0quiet"  # the source raised nothing more up to this time
+    MAINTAINED = "\0maintained"
+    OUT_OF_SERVICE = "\0out of service"
+    IN_SERVICE = "\0in service"
+
+
+def is_signal(name: str) -> bool:
+    return name.startswith("\0")
+
+
+class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
+    """Alarm onsets in arrival order. `source` and `alarm` index the two lists of names."""
+
+    time: np.ndarray  # int64 microseconds since the epoch, UTC
+    source: np.ndarray  # int32
+    alarm: np.ndarray  # int32
+    source_names: list[str]
+    alarm_names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: slice | Array) -> Self:
+        return msgspec.structs.replace(self, time=self.time[rows], source=self.source[rows], alarm=self.alarm[rows])
+
+    def slices(self, size: int) -> Iterator[Self]:
+        return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
+
+    def in_time_order(self) -> Self:
+        """Sorted by time; equal times keep their order."""
+        if (self.time[1:] >= self.time[:-1]).all():
+            return self
+        return self.take(np.argsort(self.time, kind="stable"))
+
+    def rows_of(self, *names: str) -> Array:
+        """A mask of the rows with one of these alarms or signals."""
+        return np.asarray(np.array([name in names for name in self.alarm_names], bool)[self.alarm])
+
+    def compact(self) -> "AlarmBatch":
+        """With just the names in use."""
+        source, source_names = _compact(self.source, self.source_names)
+        alarm, alarm_names = _compact(self.alarm, self.alarm_names)
+        return AlarmBatch(self.time, source, alarm, source_names, alarm_names)
+
+    @classmethod
+    def from_names(cls, times: Sequence[int] | Array, sources: Sequence[str], alarms: Sequence[str]) -> Self:
+        """A batch from one name a row."""
+        (source, source_names), (alarm, alarm_names) = encode(sources), encode(alarms)
+        return cls(np.asarray(times, np.int64), source, alarm, source_names, alarm_names)
+
+    @classmethod
+    def join(cls, batches: Sequence["AlarmBatch"]) -> Self:
+        """One batch after the other, with just the names in use, sorted."""
+        parts = [batch.compact() for batch in batches] or [cls.from_names([], [], [])]
+        source, source_names = _unite([(part.source, part.source_names) for part in parts])
+        alarm, alarm_names = _unite([(part.alarm, part.alarm_names) for part in parts])
+        return cls(np.concatenate([part.time for part in parts]), source, alarm, source_names, alarm_names)
+
+
+def encode(names: Sequence[str]) -> tuple[Array, list[str]]:
+    """Each name's position among the distinct names, and those, sorted."""
+    distinct = sorted(set(names))
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(position.__getitem__, names), np.int32, len(names)), distinct
+
+
+def _compact(codes: Array, names: list[str]) -> tuple[Array, list[str]]:
+    used = np.zeros(len(names), bool)
+    used[codes] = True
+    if used.all():
+        return codes, names
+    return (np.cumsum(used, dtype=np.int32) - 1)[codes], [names[code] for code in np.flatnonzero(used).tolist()]
+
+
+def _unite(columns: list[tuple[Array, list[str]]]) -> tuple[Array, list[str]]:
+    united, distinct = encode([name for _, names in columns for name in names])
+    starts = np.cumsum([0, *(len(names) for _, names in columns)])
+    return np.concatenate([united[start:][codes] for start, (codes, _) in zip(starts, columns, strict=False)]), distinct

@@ -1,0 +1,36 @@
+"""Typed values with arrays in them, as sealed MessagePack. Unpacking runs no code."""
+
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from stream_app.errors import InputError
+from stream_app.records.envelope import seal, unseal
+
+Value = TypeVar("Value")
+
+_ARRAY_TYPES = ("|b1", "<i4", "<i8", "<f8")
+
+
+def pack(kind: str, version: int, value: object) -> bytes:
+    return seal(kind, version, msgspec.msgpack.encode(value, enc_hook=_pack_array))
+
+
+def unpack(kind: str, version: int, sealed: bytes, value_type: type[Value]) -> Value:
+    try:
+        return msgspec.msgpack.decode(unseal(kind, version, sealed), type=value_type, dec_hook=_unpack_array)
+    except msgspec.DecodeError as error:
+        raise InputError(f"the {kind} is damaged ({error})") from None
+
+
+def _pack_array(array: Any) -> tuple[int, memoryview]:
+    return _ARRAY_TYPES.index(array.dtype.str), np.ascontiguousarray(array).data
+
+
+def _unpack_array(_: type, packed: Any) -> Any:
+    match packed:
+        case [int(array_type), bytes(content)] if 0 <= array_type < len(_ARRAY_TYPES):
+            # A copy is writable, and numba compiles a kernel anew for read-only arrays.
+            return np.frombuffer(content, _ARRAY_TYPES[array_type]).copy()
+    raise ValueError("expected an array")

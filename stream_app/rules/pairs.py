@@ -1,0 +1,79 @@
+"""Observations paired with what came a horizon later, and their projection into vertical bitmaps.
+
+Bitmaps over a whole log would be mostly zeros. Each rule is therefore counted among the pairs that hold its
+rarest item, its root: there the bitmaps are short and dense, and roots can be worked on in parallel.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_app.compiled import Array, kernel
+from stream_app.rules.observations import Observations
+from stream_app.rules.rows import Rows, gather, transpose
+
+
+@dataclass(frozen=True)
+class Projection:
+    """One root's pairs, padded with empty ones so that each 64-bit word lies within one block."""
+
+    before: Rows
+    after: Rows
+    word_blocks: Array
+
+    def slices(self, targets: Array, memory: int) -> Iterator[Array]:
+        """The targets in runs whose bitmaps fit in `memory` bytes."""
+        size = max(1, memory // (8 * max(1, len(self.word_blocks))))
+        return (targets[start : start + size] for start in range(0, len(targets), size))
+
+
+class Pairs:
+    """Pairs of itemsets, each in a block. What a block means is up to the maker."""
+
+    def __init__(self, observations: Observations, before: Array, after: Array, blocks: Array) -> None:
+        blocks = blocks.astype(np.int8)
+        order = np.argsort(blocks, kind="stable")
+        self._table = np.column_stack([before[order], after[order], blocks[order]]).astype(np.int32, copy=False)
+        self.itemsets = observations.itemsets
+        self._nothing = observations.nothing
+        self._block_count = int(blocks.max(initial=0)) + 1
+        self.item_count = len(observations.names)
+        self._by_item = transpose(self.itemsets, self._table[:, 0].copy(), self.item_count)
+
+    @classmethod
+    def merged(cls, observations: Observations, before: Array, after: Array) -> "Pairs":
+        """Equal pairs merged into one. A pair in block `b` weighs 2**b, so one seen 5 times is in 0 and 2.
+
+        A weighted count is then still a bit count, shifted by the word's block.
+        """
+        distinct, weights = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
+        parts = [distinct[weights >> power & 1 == 1] for power in range(int(weights.max(initial=1)).bit_length())]
+        joined = np.concatenate(parts)
+        powers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        return cls(observations, joined >> 32, joined & 0xFFFFFFFF, powers)
+
+    def block(self, block: int) -> Array:
+        """The pairs of one block, as rows that start with their two itemsets."""
+        return self._table[slice(*np.searchsorted(self._table[:, 2], [block, block + 1]))]
+
+    def project(self, root: int) -> Projection:
+        chosen = self._by_item.values[self._by_item.starts[root] : self._by_item.starts[root + 1]]
+        word_blocks = np.empty(len(chosen) // 64 + self._block_count, np.int64)
+        sides = np.full((2, 64 * len(word_blocks)), self._nothing, np.int32)
+        words = _align(self._table, chosen, sides, word_blocks)
+        before, after = (gather(self.itemsets, side[: 64 * words]) for side in sides)
+        return Projection(before, after, word_blocks[:words])
+
+
+@kernel
+def _align(table: Array, chosen: Array, sides: Array, word_blocks: Array) -> int:
+    position, block = 0, -1
+    for pair in chosen:
+        if table[pair, 2] != block:
+            block = table[pair, 2]
+            position = (position + 63) & ~63
+        sides[0, position], sides[1, position] = table[pair, 0], table[pair, 1]
+        word_blocks[position >> 6] = block
+        position += 1
+    return (position + 63) >> 6

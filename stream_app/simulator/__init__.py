@@ -1,0 +1,1 @@
+"""A seeded plant with known causes, for the demo, tests and benchmarks."""

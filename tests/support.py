@@ -1,0 +1,74 @@
+"""Short ways to make logs and models, and to run the command."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from stream_app.engine.json_lines import to_json_lines
+from stream_app.engine.model import Model
+from stream_app.engine.replay import replay_log
+from stream_app.engine.rulebook import Rulebook
+from stream_app.engine.settings import EngineSettings
+from stream_app.records.batch import AlarmBatch
+from stream_app.records.durations import HOUR, SECOND
+from stream_app.records.times import from_datetime
+from stream_app.rules.rule import Rule
+from stream_app.simulator.log import simulate
+from stream_app.simulator.plant import build_plant
+
+ROOT = Path(__file__).parents[1]
+FOREWARN = [sys.executable, "-m", "stream_app"]
+
+
+def forewarn(*arguments, status=0, **options):
+    done = subprocess.run([*FOREWARN, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def batch_of(events):
+    """From (seconds, source, alarm)."""
+    times, sources, alarms = zip(*events, strict=True) if events else ((), (), ())
+    return AlarmBatch.from_names([round(time * SECOND) for time in times], sources, [str(alarm) for alarm in alarms])
+
+
+def events_of(batch):
+    columns = zip(batch.time.tolist(), batch.source, batch.alarm, strict=True)
+    return [(time / SECOND, batch.source_names[source], batch.alarm_names[alarm]) for time, source, alarm in columns]
+
+
+def rule(because, alarm, horizon=1, probability=0.8):
+    return Rule(tuple(sorted(because)), alarm, horizon, probability, 10, 10, 8, 0.8, 0.5, 0.7, 3.0)
+
+
+def model_of(rules, window=10):
+    return msgspec.structs.replace(Model.without_rules(window * SECOND), rules=list(rules))
+
+
+def lines_of(*outputs):
+    return [line for part in outputs for line in to_json_lines(part).content.tobytes().splitlines()]
+
+
+def messages_of(*outputs):
+    return [json.loads(line) for line in lines_of(*outputs)]
+
+
+def replayed(log, model, **settings):
+    return lines_of(*replay_log(log, Rulebook(model, EngineSettings(**settings))))
+
+
+def later_log(model, changed, alarms=30_000, unchanged_first=0):
+    """The simulated plant after a model's training. If `changed`, its first two causes have swapped a symptom."""
+    plant, start, parts = build_plant(), from_datetime(model.training.last) + HOUR, []
+    if unchanged_first:
+        parts.append(simulate(plant, unchanged_first, seed=4, start=start))
+        start = parts[0].time[-1] + HOUR
+    if changed:
+        swapped = [("FLOW_LOW", "VIB_HIGH"), ("FILTER_DP_HIGH", "TEMP_HIGH")]
+        plant.causes[:2] = [replace(cause, because=new) for cause, new in zip(plant.causes, swapped, strict=False)]
+    return AlarmBatch.join([*parts, simulate(plant, alarms - unchanged_first, seed=5, start=start)])

@@ -1,0 +1,70 @@
+import doctest
+import json
+
+import pandas as pd
+import pytest
+
+import stream_app
+from stream_app import api
+from tests.support import forewarn
+
+
+def test_the_example_runs():
+    assert doctest.testmod(api) == (0, 6)
+
+
+def test_a_frame_trains_the_same_model_as_its_file(log_file):
+    forewarn("train", log_file, "-o", "m.fw", "--window", "10m", "--min-support", 7)
+    frame = (
+        pd.read_csv(log_file, parse_dates=["time"]).rename(columns={"source": "where"}).sample(frac=1, random_state=0)
+    )
+    model = stream_app.train(frame, source="where", window="10m", min_support=7)
+    assert model.id == stream_app.load("m.fw").id
+    assert list(model.rules().rule) == [
+        line.split(",")[0] for line in forewarn("rules", "m.fw").stdout.splitlines()[1:]
+    ]
+
+
+def test_replay_gives_the_messages_of_the_command(log_file, model_file):
+    rows = stream_app.replay(pd.read_csv(log_file), model_file, min_probability=0.3).to_json(
+        orient="records", date_format="iso", date_unit="s"
+    )
+    lines = forewarn("replay", log_file, "--model", model_file, "--min-probability", 0.3).stdout.splitlines()
+
+    def filled(message):
+        return {name: value for name, value in message.items() if value is not None}
+
+    assert list(map(filled, json.loads(rows))) == [filled(json.loads(line)) for line in lines]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.to_datetime([60, 120], unit="s"),
+        pd.to_datetime([60, 120], unit="s", utc=True).tz_convert("Asia/Tokyo"),
+        pd.Series(pd.to_datetime([60, 120], unit="s", utc=True), dtype=object),
+        [60, 120],
+        [60.0, 120.0],
+        pd.Categorical(["1970-01-01 00:01", "1970-01-01 00:02"]),
+    ],
+)
+def test_any_column_type_reads_alike(times):
+    frame = pd.DataFrame({"time": times, "source": [7.0, 8.0], "alarm": ["A", 5], "active": [True, True]})
+    log = stream_app.read_log(frame.set_index("time"))
+    assert [(row.time.timestamp(), row.source, row.alarm) for row in log.itertuples()] == [
+        (60, "7", "A"),
+        (120, "8", "5"),
+    ]
+
+
+def test_bad_rows_warn_with_their_labels():
+    frame = pd.DataFrame({"time": [1, 2, None], "source": "s", "alarm": "A"}, index=[10, 20, 30])
+    with pytest.warns(UserWarning, match="row 30: no time"):
+        assert stream_app.read_log(frame).attrs == {"rows": 3, "skipped": {}, "bad": {"no time": 1}}
+
+
+def test_bad_options_are_refused(log_file):
+    with pytest.raises(stream_app.InputError, match="Bad --folds"):
+        stream_app.train(log_file, folds=1)
+    with pytest.raises(TypeError, match="min_suport"):
+        stream_app.train(log_file, min_suport=1)
