@@ -63,12 +63,12 @@ def replayed(log, model, **settings):
 
 
 def later_log(model, changed, alarms=30_000, unchanged_first=0):
-    """The simulated plant after a model's training. If `changed`, its first two causes have swapped a symptom."""
+    """The simulated plant after a model's training. If `changed`, its first two causes have swapped effects."""
     plant, start, parts = build_plant(), from_datetime(model.training.last) + HOUR, []
     if unchanged_first:
         parts.append(simulate(plant, unchanged_first, seed=4, start=start))
         start = parts[0].time[-1] + HOUR
     if changed:
-        swapped = [("FLOW_LOW", "VIB_HIGH"), ("FILTER_DP_HIGH", "TEMP_HIGH")]
-        plant.causes[:2] = [replace(cause, because=new) for cause, new in zip(plant.causes, swapped, strict=False)]
+        first, second = plant.causes[:2]
+        plant.causes[:2] = replace(first, alarm=second.alarm), replace(second, alarm=first.alarm)
     return AlarmBatch.join([*parts, simulate(plant, alarms - unchanged_first, seed=5, start=start)])

@@ -26,7 +26,7 @@ def test_a_changed_plant_gets_a_model_that_was_tested_on_data_it_never_saw(plant
     winner = verdict(history, plant_model).winner
     assert (winner.window, winner.training.settings) == (plant_model.window, plant_model.training.settings)
     assert np.count_nonzero(history.time > from_datetime(winner.training.last)) >= len(history) // 5
-    assert ("FLOW_LOW", "VIB_HIGH") in {rule.because for rule in winner.rules}
+    assert (("TEMP_HIGH", "VIB_HIGH"), "CAVITATION") in {(rule.because, rule.alarm) for rule in winner.rules}
 
 
 def test_a_candidate_that_is_worse_on_a_target_is_turned_down(plant_model):

@@ -33,7 +33,9 @@ def tail(
     patience = parse_duration(idle, "idle time") / SECOND if idle else math.inf
     with kafka_clients(connection) as clients, open_sink(None) as write:
         ensure_topics(clients, roles)
-        with closing(Follower(clients, roles, only_new=new)) as follower:
+        with closing(Follower(clients, roles)) as follower:
+            if new:
+                follower.move_to_end()
             deadline = time.monotonic() + patience
             while time.monotonic() < deadline:
                 if values := follower.read(0.05):

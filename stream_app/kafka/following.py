@@ -1,21 +1,33 @@
 """Reading output topics outside any group, as a subscriber sees them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaException, TopicPartition
 
-from stream_app.kafka.clients import Clients
+from stream_app.kafka.clients import PATIENCE, Clients
 from stream_app.kafka.topics import partition_counts
 
 
 class Follower:
-    def __init__(self, clients: Clients, roles: Sequence[str], only_new: bool) -> None:
-        counts, start = partition_counts(clients), OFFSET_END if only_new else OFFSET_BEGINNING
-        topics = [clients.connection.name(role) for role in roles]
+    """Starts at the beginning, unless it is moved first."""
+
+    def __init__(self, clients: Clients, roles: Sequence[str]) -> None:
+        counts, topics = partition_counts(clients), map(clients.connection.name, roles)
+        self._places = [(topic, partition) for topic in topics for partition in range(counts.get(topic, 0))]
         self._consumer = clients.consumer(fetch_wait_max_ms=100)
-        self._consumer.assign(
-            [TopicPartition(topic, partition, start) for topic in topics for partition in range(counts[topic])]
-        )
+        self._consumer.assign(self._all_at(OFFSET_BEGINNING))
+
+    def move_to_end(self) -> None:
+        self._consumer.assign(self._all_at(OFFSET_END))
+
+    def move_to(self, moment: datetime, most: int) -> None:
+        """To what was written from then on, but no more than the last `most` of each partition."""
+        places = self._consumer.offsets_for_times(self._all_at(int(moment.timestamp() * 1000)), timeout=PATIENCE)
+        for place in places:
+            end = self._consumer.get_watermark_offsets(place, timeout=PATIENCE)[1]
+            place.offset = end if place.offset < 0 else max(place.offset, end - most)
+        self._consumer.assign(places)
 
     def read(self, seconds: float) -> list[bytes]:
         """What comes within so long."""
@@ -26,3 +38,6 @@ class Follower:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _all_at(self, offset: int) -> list[TopicPartition]:
+        return [TopicPartition(*place, offset) for place in self._places]

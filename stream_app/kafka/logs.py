@@ -40,7 +40,9 @@ class Formatter(logging.Formatter):
 def set_up_logging(secrets: Iterable[str]) -> None:
     handler = logging.StreamHandler(sys.__stderr__)
     handler.setFormatter(Formatter(secrets, as_json=not (sys.__stderr__ and sys.__stderr__.isatty())))
-    logging.getLogger().handlers = [handler]
+    root = logging.getLogger()
+    root.handlers = [handler]
+    root.setLevel(root.level or logging.WARNING)
     own = logging.getLogger("forewarn")
     own.handlers, own.propagate = [], True
     own.setLevel(logging.INFO)

@@ -5,12 +5,13 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from confluent_kafka import Consumer, Message, Producer, TopicPartition
 
-from stream_app.kafka.clients import PATIENCE, TRANSIENT, Clients, Record, produce
+from stream_app.kafka.clients import PATIENCE, TRANSIENT, Clients, Record, Unavailable, produce
 from stream_app.kafka.metrics import Metrics
 
 # A dead worker holds its partitions until its session ends, and its open transaction blocks readers until that
@@ -109,7 +110,7 @@ class TransactionalLoop:
             producer.begin_transaction()
             produce(producer, transaction.records)
             # 2. ...the broker refuses the offsets if these partitions have since gone to another worker...
-            producer.send_offsets_to_transaction(transaction.offsets, self._membership, PATIENCE)
+            _within_patience(producer.send_offsets_to_transaction, transaction.offsets, self._membership, PATIENCE)
             # 3. ...and both take effect together, or neither.
             producer.commit_transaction(PATIENCE)
         self.progressed_at = self.turned_at = time.monotonic()
@@ -136,3 +137,23 @@ class TransactionalLoop:
 
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self.assigned, self._membership = [], None
+
+
+def _within_patience(call: Callable[..., None], *arguments: Any) -> None:
+    """librdkafka ignores the timeout of sending offsets if their coordinator goes away, and may never return.
+
+    The call is then left behind. It can do no harm: the next producer fences its own.
+    """
+    outcome: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call(*arguments))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        outcome.result(PATIENCE)
+    except TimeoutError:
+        raise Unavailable("the group's coordinator did not answer") from None

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 import msgspec
@@ -23,6 +23,7 @@ from stream_app.kafka.retraining_job import Answer, Request
 from stream_app.records.durations import SECOND, parse_duration
 
 _FIRST_MODEL_PAUSE = 15 * SECOND
+_OUTCOMES_REREAD = 20_000  # a partition, so that a new leader knows the usual hit rate
 _MICROSECOND = timedelta(microseconds=1)
 
 logger = logging.getLogger("forewarn")
@@ -57,11 +58,12 @@ class Retrainer:
 
         activation, drift, decode = self._registry.current, DriftWatch(), msgspec.json.Decoder(_Result).decode
         interval = activation.settings.retraining.interval or 0
-        with closing(Follower(self._clients, ["outcomes"], only_new=True)) as outcomes:
+        with closing(Follower(self._clients, ["outcomes"])) as outcomes:
+            outcomes.move_to(self._last_change(), _OUTCOMES_REREAD)
             while not stop.is_set() and self._is_leader() and self._registry.current is activation:
                 results = (decode(value).result for value in outcomes.read(0.5))
                 drift.add(result == "hit" for result in results if result in ("hit", "miss"))
-                since_last = self._since_last()
+                since_last = (now() - self._last_change()) // _MICROSECOND
                 trigger = (
                     drift.trigger(since_last, interval)
                     if activation.model
@@ -73,12 +75,11 @@ class Retrainer:
                 if trigger:
                     stop.wait(2)
 
-    def _since_last(self) -> int:
-        """Since the last retraining, or the last change of model: a rollback is not undone at once."""
+    def _last_change(self) -> datetime:
+        """The last retraining or change of model: a rollback is not undone at once."""
         activations = self._registry.activations
         changes = [later.time for earlier, later in pairwise(activations) if later.model != earlier.model]
-        last = max([activations[0].time, *changes[-1:], *(entry.time for entry in self._registry.retrainings[-1:])])
-        return (now() - last) // _MICROSECOND
+        return max([activations[0].time, *changes[-1:], *(entry.time for entry in self._registry.retrainings[-1:])])
 
     def _first_model_trigger(self, since_last: int, interval: int) -> str | None:
         """Tries often at first, then ever more seldom."""

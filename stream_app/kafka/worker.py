@@ -49,6 +49,7 @@ class Worker:
     def run(self) -> None:
         """Until `stop` is set or a thread fails."""
         warm_up()
+        quiet_until = time.monotonic() + 5
         while not self.stop.is_set():
             try:
                 ensure_topics(self._clients, (*INPUTS, *OUTPUTS, *OWN), self._settings.partitions)
@@ -56,8 +57,10 @@ class Worker:
                     self._start(registry)
                     self._run_threads(registry)
             except TRANSIENT as error:
-                logger.warning(f"Waiting for Kafka: {self._clients.explain(error)}")
-                self.stop.wait(1)
+                # New topics take a moment to get their leaders.
+                if time.monotonic() > quiet_until:
+                    logger.warning(f"Waiting for Kafka: {self._clients.explain(error)}")
+                self.stop.wait(0.2 if time.monotonic() < quiet_until else 2)
 
     def _run_threads(self, registry: Registry) -> None:
         retrainer = Retrainer(self._clients, registry, self.metrics, self._is_leader)

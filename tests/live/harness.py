@@ -161,7 +161,7 @@ class Service:
         for role in roles:
             if role not in self._followers:
                 ensure_topics(self.clients, OUTPUTS)
-                self._followers[role], self._read[role] = Follower(self.clients, [role], only_new=False), []
+                self._followers[role], self._read[role] = Follower(self.clients, [role]), []
             self._read[role] += self._followers[role].read(0.05)
         return [line for role in roles for line in self._read[role]]
 

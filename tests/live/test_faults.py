@@ -191,7 +191,9 @@ def test_a_backlog_makes_nothing_late(service, model_file, plant_model, plant_lo
     for number, value in enumerate(messages_of(log)):
         value = value[:-1] + b',"text":"%s"}' % places.randbytes(150).hex().encode()  # so that it takes many fetches
         if arrangement == "two partitioners":
-            producers[number % 2].produce(service.name("alarms"), value, log.source_names[log.source[number]])
+            turn = number // 100 % 2
+            producers[1 - turn].flush()
+            producers[turn].produce(service.name("alarms"), value, log.source_names[log.source[number]])
         else:
             producers[0].produce(service.name("alarms"), value, partition=places.choices(range(4), (1, 2, 4, 8))[0])
     for producer in producers:

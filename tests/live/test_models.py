@@ -76,7 +76,7 @@ def test_drift_brings_in_a_better_model_that_keeps_the_block_list(service, plant
     blocked = next(rule for rule in plant_model.rules if rule.alarm == "TRIP")
     service.worker("--model", model_file, "--retrain-every", "6m", "--block", blocked.id).ready()
     log = later_log(plant_model, changed=True, alarms=60_000, unchanged_first=10_000)
-    service.publish(log.take(slice(50_000)), speed=400_000)
+    service.publish(log.take(slice(50_000)), speed=300_000)
     assert "takes over" in wait_for(lambda: results(service), pause=1)[0]
     assert service.registry().retrainings[0].trigger == "drift"
     after_activations(service, 2)

@@ -146,7 +146,7 @@ def test_faust_runs_the_same_app_and_its_agents_see_only_committed_outputs(servi
         f"@app.agent(app.topic({service.name('predictions')!r}, value_serializer='json'))\n"
         "async def show(predictions):\n"
         "    async for prediction in predictions:\n"
-        "        print('agent saw', prediction['source'], flush=True)\n"
+        "        print('agent saw ' + prediction['source'], flush=True)\n"
     )
     ensure_topics(service.clients, [*INPUTS, "predictions"], partitions=1)
     producer = service.clients.producer(transactional_id=service.name("test"))

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint models bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	@$(BIN)/forewarn demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+models: install
+	$(BIN)/python scripts/make_models.py
+
+# The peers need a C++ compiler. Quix Streams pins an older confluent-kafka, so it gets a venv of its own.
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,bench]'
+	$(PYTHON) -m venv .venv/quix
+	.venv/quix/bin/pip install --quiet quixstreams==3.28.1
+	$(BIN)/python -m benchmarks $(ONLY)

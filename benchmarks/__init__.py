@@ -1,0 +1,1 @@
+"""Measurements against the targets. docs/performance.md has the figures."""

@@ -1,0 +1,13 @@
+"""`python -m benchmarks [NAME...]`. Run it when nothing else does."""
+
+import importlib
+import sys
+
+NAMES = ("startup", "engine", "replay", "mining", "throughput", "latency", "failover", "memory", "kills")
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"No benchmark {min(unknown)}. There are: {', '.join(NAMES)}")
+for name in sys.argv[1:] or NAMES:
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n{name}: {module.__doc__.splitlines()[0]}", flush=True)
+    module.main()
