@@ -29,8 +29,8 @@ atexit.register(shutil.rmtree, FOLDER)
 
 @cache
 def preset_log(alarms, seed=1):
-    """1,000 sources, 2,000 alarm types and 7,000 planted causes."""
-    return simulate(build_plant(1000, 2000, 7000), alarms, seed, Activity(incidents=0.05))
+    """1,000 sources, 2,000 alarm types and 12,000 planted causes."""
+    return simulate(build_plant(1000, 2000, 12_000), alarms, seed, Activity(incidents=0.1))
 
 
 @cache
