@@ -28,6 +28,7 @@ models: install
 # The peers need a C++ compiler. Quix Streams pins an older confluent-kafka, so it gets a venv of its own.
 bench: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,bench]'
+	$(BIN)/pip install --quiet --no-build-isolation pycspade==0.6.6
 	$(PYTHON) -m venv .venv/quix
 	.venv/quix/bin/pip install --quiet quixstreams==3.28.1
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -3,7 +3,19 @@
 import importlib
 import sys
 
-NAMES = ("startup", "engine", "replay", "mining", "throughput", "latency", "failover", "memory", "kills")
+NAMES = (
+    "startup",
+    "engine",
+    "replay",
+    "mining",
+    "sequences",
+    "accuracy",
+    "throughput",
+    "latency",
+    "failover",
+    "memory",
+    "kills",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark {min(unknown)}. There are: {', '.join(NAMES)}")

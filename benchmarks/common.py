@@ -35,9 +35,9 @@ def preset_log(alarms, seed=1):
 
 @cache
 def preset_model():
-    """The 10,000 most probable rules of another log of the preset."""
+    """The 10,000 most convincing rules of another log of the preset."""
     model = train_model(preset_log(6_000_000, seed=0), WINDOW, MiningSettings())
-    assert model.rules[RULES].probability >= 0.5
+    assert len(model.rules) >= RULES
     model = msgspec.structs.replace(model, rules=model.rules[:RULES])
     save_model(model, FOLDER / "preset.fw")
     return model

@@ -9,7 +9,11 @@ from stream_app.engine.outputs import RESULTS
 from stream_app.engine.replay import BATCH_SIZE
 from stream_app.engine.rulebook import PROBABILITY_SCALE, Rulebook
 from stream_app.engine.settings import EngineSettings
+from stream_app.engine.training import train_model
 from stream_app.records.durations import SECOND
+from stream_app.rules.settings import MiningSettings
+from stream_app.simulator.log import simulate
+from stream_app.simulator.plant import WINDOW, build_plant
 from tests.support import events_of
 
 ALARMS = 2_000_000
@@ -58,3 +62,15 @@ def main():
     show("Forewarn, alarms a second (target 5,000,000)", f"{ALARMS / ours:,.0f}")
     show("dicts and sets", f"{ALARMS / theirs:,.0f}")
     show("ratio (target 50)", f"{theirs / ours:.1f}")
+
+    # The preset's alarms do not recur, so its rules are plain. A smaller log gets every kind of item.
+    plant = build_plant(1000, 200)
+    rich = Rulebook(train_model(simulate(plant, 300_000), WINDOW, MiningSettings()), EngineSettings())
+    log, richer = (
+        simulate(plant, ALARMS, seed=1),
+        sum(any(item.kind != "now" for item in rule.items) for rule in rich.rules),
+    )
+    show(
+        f"with richer items in {richer} of {len(rich.rules)} rules",
+        f"{ALARMS / best_of(5, lambda: run_engine(log, rich))[0]:,.0f}",
+    )

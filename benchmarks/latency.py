@@ -26,6 +26,7 @@ def send(connection, messages):
             time.sleep(early)
         sent.append(time.time())
         producer.produce(topic, value, key)
+        producer.poll(0)
     producer.flush()
     return sent
 

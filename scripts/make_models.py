@@ -27,7 +27,7 @@ def main(folder: Path) -> None:
     tally = Tally()
     for outputs in replay_log(simulate(plant, ALARMS, seed=1), Rulebook(model, EngineSettings())):
         tally.add(outputs)
-    mined = {(rule.because, rule.alarm, rule.horizon): f"{rule.precision:.2f}" for rule in model.rules}
+    mined = {(rule.because, rule.alarm, rule.horizon.last): f"{rule.precision:.2f}" for rule in model.rules}
     causes = "\n".join(
         f"| {' + '.join(cause.because)} | {cause.alarm} | {cause.horizon} | {cause.probability:.2f} | "
         f"{mined.get((cause.because, cause.alarm, cause.horizon), 'not found')} |"

@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 from stream_app.errors import InputError
 
 if TYPE_CHECKING:
-    from stream_app.api import TrainedModel, load, read_log, replay, simulate, train
+    from stream_app.api import TrainedModel, evaluate, find_sequences, load, read_log, replay, simulate, train
 
-__all__ = ["InputError", "TrainedModel", "load", "read_log", "replay", "simulate", "train"]
+__all__ = [
+    "InputError",
+    "TrainedModel",
+    "evaluate",
+    "find_sequences",
+    "load",
+    "read_log",
+    "replay",
+    "simulate",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -17,26 +17,32 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import msgspec
 import pandas as pd
 
 from stream_app.engine.frames import log_frame, outputs_frame
+from stream_app.engine.lesson import Lesson
 from stream_app.engine.model import Model
 from stream_app.engine.retraining_replay import replay_for_user
 from stream_app.engine.rulebook import Rulebook
 from stream_app.engine.settings import EngineSettings, RetrainingSettings, parse_window
-from stream_app.engine.training import train_model
 from stream_app.errors import InputError
-from stream_app.files.export import RULE_COLUMNS, rule_row
+from stream_app.evaluation import evaluation
+from stream_app.files.export import rule_columns
 from stream_app.files.log import read_files, read_tables
 from stream_app.files.maintenance import maintenance_options, with_maintenance
 from stream_app.files.model_file import load_model, save_model
 from stream_app.files.options import ReadOptions
 from stream_app.files.report import ReadReport
+from stream_app.files.sequences import is_sequence_file, read_sequence_file
 from stream_app.files.table import FrameTable
 from stream_app.options import Settings, updated
+from stream_app.progress import unwatched
 from stream_app.records.batch import AlarmBatch
-from stream_app.records.durations import format_duration
-from stream_app.rules.settings import MiningSettings
+from stream_app.records.durations import format_duration, parse_duration
+from stream_app.rules.settings import GroupSettings, MiningSettings
+from stream_app.sequences.mining import in_windows, mine_sequences
+from stream_app.sequences.settings import SequenceSettings
 from stream_app.simulator import log as simulator
 from stream_app.simulator.plant import MIN_ALARM_TYPES, build_plant
 
@@ -64,17 +70,33 @@ class TrainedModel:
         return pd.Timedelta(microseconds=self._model.window)
 
     def rules(self) -> pd.DataFrame:
-        """One row a rule, the most probable first, with the columns of `forewarn rules`."""
-        return pd.DataFrame([rule_row(rule) for rule in self._model.rules], columns=list(RULE_COLUMNS))
+        """One row a rule, the most convincing first, with the columns of `forewarn rules`."""
+        return pd.DataFrame(rule_columns(self._model.rules))
 
     def save(self, path: FilePath) -> None:
         save_model(self._model, Path(path))
 
 
-def train(log: Log, *, window: str = "10m", **options: Any) -> TrainedModel:
-    """Mine and validate rules. `options` are those of `forewarn train`, with underscores for hyphens."""
-    settings, length = updated(MiningSettings(), options), parse_window(window)
-    return TrainedModel(train_model(_read(log, _others(options, MiningSettings))[0], length, settings))
+def train(log: Log, *, window: str = "auto", **options: Any) -> TrainedModel:
+    """Mine, validate and calibrate rules. `options` are those of `forewarn train`, with underscores for hyphens."""
+    return TrainedModel(_lesson(log, window, options).train(unwatched))
+
+
+def evaluate(log: Log, *, window: str = "auto", forward_only: bool = False, **options: Any) -> dict[str, Any]:
+    """What `forewarn evaluate` prints, as dicts and lists. `options` are that command's too."""
+    engine = updated(EngineSettings(), options)
+    result, _ = evaluation.evaluate(_lesson(log, window, options, EngineSettings), engine, not forward_only)
+    return dict(msgspec.to_builtins(result))
+
+
+def find_sequences(log: Log, *, window: str = "10m", **options: Any) -> pd.DataFrame:
+    """The frequent sequences of `forewarn sequences`. `options` are that command's too."""
+    settings, reading = updated(SequenceSettings(), options), _others(options, SequenceSettings)
+    if isinstance(log, str | os.PathLike) and is_sequence_file(Path(log)):
+        return pd.DataFrame(vars(mine_sequences(read_sequence_file(Path(log)), settings)))
+    return pd.DataFrame(
+        vars(mine_sequences(in_windows(_read(log, reading)[0], parse_duration(window, "window")), settings))
+    )
 
 
 def replay(
@@ -105,7 +127,7 @@ def load(path: FilePath) -> TrainedModel:
 def read_log(log: Log, **columns: Any) -> pd.DataFrame:
     """A log's onsets in time order, as `time`, `source` and `alarm`. `attrs` counts the rows left out.
 
-    `columns` are `time`, `source`, `alarm`, `state`, `onset`, `time_format` and `encoding`, as for the commands.
+    `columns` are `time`, `source`, `alarm`, `state`, `onset`, `area`, `time_format` and `encoding`.
     """
     batch, report = _read(log, _others(columns))
     frame = log_frame(batch)
@@ -118,6 +140,18 @@ def simulate(
 ) -> pd.DataFrame:
     """A log of the simulated plant. Another seed gives another log of the same plant."""
     return log_frame(simulator.simulate(build_plant(sources, alarm_types), alarms, seed))
+
+
+def _lesson(log: Log, window: str, options: dict[str, Any], *other_groups: type[Settings]) -> Lesson:
+    length, settings, grouping = (
+        parse_window(window),
+        updated(MiningSettings(), options),
+        updated(GroupSettings(), options),
+    )
+    batch, report = _read(
+        log, _others(options | {"label": grouping.column}, MiningSettings, GroupSettings, *other_groups)
+    )
+    return Lesson(batch, length, settings, grouping, report.labels)
 
 
 def _others(options: dict[str, Any], *groups: type[Settings]) -> ReadOptions:

@@ -45,7 +45,7 @@ def describe(group: type[msgspec.Struct]) -> dict[str, str]:
 def _plain(value: Any, default: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     if not isinstance(default, tuple):
-        return value
+        return f"0{value}" if isinstance(value, str) and re.fullmatch(r"\.\d+", value) else value
     if isinstance(value, str | int):
         return [part.strip() for part in str(value).split(",") if part.strip()]
     return [_plain(part, None) for part in value]

@@ -1,12 +1,14 @@
 """Short ways to make logs and models, and to run the command."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import pytest
 
 from stream_app.engine.json_lines import to_json_lines
 from stream_app.engine.model import Model
@@ -16,10 +18,13 @@ from stream_app.engine.settings import EngineSettings
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import HOUR, SECOND
 from stream_app.records.times import from_datetime
-from stream_app.rules.rule import Rule
+from stream_app.rules.items import Item
+from stream_app.rules.rule import Forecast, Rule
+from stream_app.rules.settings import Horizon, MiningSettings
 from stream_app.simulator.log import simulate
 from stream_app.simulator.plant import build_plant
 
+BIAS = -2.0
 ROOT = Path(__file__).parents[1]
 FOREWARN = [sys.executable, "-m", "stream_app"]
 
@@ -31,10 +36,13 @@ def forewarn(*arguments, status=0, **options):
     return done
 
 
-def batch_of(events):
-    """From (seconds, source, alarm)."""
+def batch_of(events, areas=None):
+    """From (seconds, source, alarm), and areas by source."""
     times, sources, alarms = zip(*events, strict=True) if events else ((), (), ())
-    return AlarmBatch.from_names([round(time * SECOND) for time in times], sources, [str(alarm) for alarm in alarms])
+    batch = AlarmBatch.from_names([round(time * SECOND) for time in times], sources, [str(alarm) for alarm in alarms])
+    return msgspec.structs.replace(
+        batch, source_areas=[areas.get(name, "") for name in batch.source_names] if areas else []
+    )
 
 
 def events_of(batch):
@@ -42,12 +50,20 @@ def events_of(batch):
     return [(time / SECOND, batch.source_names[source], batch.alarm_names[alarm]) for time, source, alarm in columns]
 
 
-def rule(because, alarm, horizon=1, probability=0.8):
-    return Rule(tuple(sorted(because)), alarm, horizon, probability, 10, 10, 8, 0.8, 0.5, 0.7, 3.0)
+def rule(because, alarm, horizon=1, weight=3.0, hits=8):
+    """Items may be plain names. Alone, a rule of the default weight gives 0.7311."""
+    items = sorted((item if isinstance(item, Item) else Item(item) for item in because), key=Item.order)
+    return Rule(tuple(items), alarm, Horizon.parse(str(horizon)), weight, 10, 10, hits, hits / 10, 0.5, 0.7, 3.0)
 
 
-def model_of(rules, window=10):
-    return msgspec.structs.replace(Model.without_rules(window * SECOND), rules=list(rules))
+def model_of(rules, window=10, min_lead="0"):
+    blank = Model.without_rules(window * SECOND)
+    forecasts = [
+        Forecast(horizon, {rule.alarm: BIAS for rule in rules}, [])
+        for horizon in sorted({rule.horizon for rule in rules})
+    ]
+    training = msgspec.structs.replace(blank.training, settings=MiningSettings(min_lead=min_lead))
+    return Model(blank.window, training, list(rules), forecasts)
 
 
 def lines_of(*outputs):
@@ -72,3 +88,9 @@ def later_log(model, changed, alarms=30_000, unchanged_first=0):
         first, second = plant.causes[:2]
         plant.causes[:2] = replace(first, alarm=second.alarm), replace(second, alarm=first.alarm)
     return AlarmBatch.join([*parts, simulate(plant, alarms - unchanged_first, seed=5, start=start)])
+
+
+def require(is_there, advice):
+    """Skip for want of a tool, unless the run must be complete."""
+    if not is_there:
+        (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(advice)

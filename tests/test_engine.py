@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 from datetime import datetime
 from itertools import pairwise
@@ -16,22 +17,27 @@ from stream_app.errors import InputError
 from stream_app.records.batch import Signal
 from stream_app.records.durations import DAY, SECOND
 from stream_app.records.messages import Outcome, Prediction
+from stream_app.rules.items import Item, Kind
+from tests.naive.context import items_by_cell
 from tests.naive.engine import NaiveEngine
-from tests.support import batch_of, lines_of, messages_of, model_of, replayed, rule
+from tests.support import BIAS, batch_of, lines_of, messages_of, model_of, replayed, rule
 
 ALARMS = "ABCDE"
 TIMES = ("issued_at", "window_start", "window_end")
 
+AREAS = {"pump": "north", "fan": "north", "7": "north"}
+kinds = st.sampled_from([Kind.NOW] * 12 + [Kind.IN_AREA] * 3 + list(Kind))
 rule_lists = st.lists(
     st.builds(
         rule,
-        st.sets(st.sampled_from(ALARMS), min_size=1, max_size=4),
+        st.sets(st.builds(Item, st.sampled_from(ALARMS), kinds), min_size=1, max_size=3),
         st.sampled_from(ALARMS),
-        st.sampled_from([1, 1, 2, 5]),
-        st.sampled_from([0.2, 0.5, 0.6, 0.75, 0.9876, 1.0]),
+        st.sampled_from([1, 1, 2, 5, "1-3", "0", "0-2"]),
+        st.sampled_from([0.25, 1.0, 2.5, 7.0]),
+        st.integers(1, 10),
     ),
     min_size=1,
-    max_size=25,
+    max_size=30,
     unique_by=lambda rule: rule.id,
 )
 
@@ -39,16 +45,16 @@ rule_lists = st.lists(
 def random_events(seed, disorder):
     random = np.random.default_rng(seed)
     count = int(random.integers(1, 200))
-    times = np.cumsum(random.choice([0, 0.5, 1, 3, 40, 900], count, p=[0.2, 0.3, 0.3, 0.17, 0.02, 0.01])) - 60
+    times = np.cumsum(random.choice([0, 0.5, 1, 3, 40, 700_000], count, p=[0.2, 0.3, 0.3, 0.175, 0.02, 0.005])) - 60
     times -= disorder * random.choice([0, 2, 11, 35], count, p=[0.7, 0.1, 0.1, 0.1])
     alarms = random.choice([*ALARMS, "other"], count).tolist()
     for row in np.flatnonzero(random.random(count) < 0.06 * disorder):
         alarms[row] = list(Signal)[random.integers(len(Signal))].value
-    return list(zip(times.tolist(), random.choice(["pump", "fan", "7"], count).tolist(), alarms, strict=True))
+    return list(zip(times.tolist(), random.choice(["pump", "fan", "7", "alone"], count).tolist(), alarms, strict=True))
 
 
-def engine_of(rules, snapshot=None, window=10, **options):
-    return Engine(Rulebook(model_of(rules, window), EngineSettings(**{"grace": "0"} | options)), snapshot)
+def engine_of(rules, snapshot=None, window=10, min_lead="0", **options):
+    return Engine(Rulebook(model_of(rules, window, min_lead), EngineSettings(**{"grace": "0"} | options)), snapshot)
 
 
 def in_seconds(message):
@@ -60,22 +66,23 @@ def in_seconds(message):
 @given(rule_lists, st.integers(0, 10**6), st.sampled_from([0, 3, 10, 25]), st.sampled_from([0, 0.5, 0.7]), st.data())
 def test_equals_the_naive_engine_whatever_the_batches_and_restores(rules, seed, grace, min_probability, data):
     events = random_events(seed, disorder=1)
-    naive = NaiveEngine(rules, 10, grace, min_probability)
+    min_lead = data.draw(st.sampled_from([0, 0, 4]))
+    naive = NaiveEngine(rules, 10, grace, min_probability, min_lead, AREAS)
     for event in events:
         naive.take(*event)
 
-    options = {"grace": f"{grace}s", "min_probability": min_probability}
+    options = {"grace": f"{grace}s", "min_probability": min_probability, "min_lead": f"{min_lead}s"}
     engine, outputs, late = engine_of(rules, **options), [], []
     cuts = sorted(data.draw(st.lists(st.integers(0, len(events)), max_size=8)))
     for start, end in pairwise([0, *cuts, len(events)]):
-        outputs.append(engine.process(batch_of(events[start:end])))
+        outputs.append(engine.process(batch_of(events[start:end], AREAS)))
         late += [events[start + row] for row in outputs[-1].late]
         if data.draw(st.booleans()):
             engine = engine_of(rules, Snapshot.from_bytes(engine.snapshot().to_bytes()), **options)
 
     assert [in_seconds(message) for message in messages_of(*outputs)] == naive.outputs
     assert late == naive.late
-    assert lines_of(*outputs) == lines_of(engine_of(rules, **options).process(batch_of(events)))
+    assert lines_of(*outputs) == lines_of(engine_of(rules, **options).process(batch_of(events, AREAS)))
 
 
 @settings(max_examples=60)
@@ -85,7 +92,7 @@ def test_no_output_depends_on_what_came_after_it(rules, seed, share):
     cut = events[int(share * (len(events) - 1))][0]
 
     def issued_by_the_cut(events):
-        messages = map(msgspec.json.decode, replayed(batch_of(events), model_of(rules)))
+        messages = map(msgspec.json.decode, replayed(batch_of(events, AREAS), model_of(rules)))
         return sorted(msgspec.json.encode(message) for message in messages if in_seconds(message)["issued_at"] <= cut)
 
     assert issued_by_the_cut(events) == issued_by_the_cut([event for event in events if event[0] <= cut])
@@ -95,17 +102,21 @@ def test_no_output_depends_on_what_came_after_it(rules, seed, share):
 @given(rule_lists, st.integers(0, 10**6))
 def test_every_prediction_ends_once_and_its_last_revision_is_the_offline_one(rules, seed):
     events = random_events(seed, disorder=0)
+    rules = [each for each in rules if each.horizon.length == 1 and each.horizon.first]
     engine = engine_of(rules, min_probability=0)
-    messages = messages_of(engine.process(batch_of(events)), engine.advance(DAY))
+    messages = messages_of(engine.process(batch_of(events)), engine.advance(1000 * DAY))
 
-    windows, offline = {}, {}
-    for time, source, alarm in events:
-        windows.setdefault((source, time // 10), set()).add(alarm)
-    for (source, window), seen in windows.items():
-        for fired in (each for each in rules if seen.issuperset(each.because)):
-            key = (source, fired.alarm, (window + fired.horizon) * 10, fired.horizon)
-            came = fired.alarm in windows.get((source, window + fired.horizon), ())
-            offline[key] = max(offline.get(key, (0,)), (fired.probability, "hit" if came else "miss"))
+    cells, scores = items_by_cell(events, 10), Counter()
+    for (source, window), items in cells.items():
+        for fired in (each for each in rules if items.issuperset(each.items)):
+            scores[source, fired.alarm, (window + fired.horizon.last) * 10, fired.horizon.last] += fired.weight
+    offline = {
+        key: (
+            round(1 / (1 + math.exp(-min(8, BIAS + score))), 4),
+            "hit" if Item(key[1]) in cells.get((key[0], key[2] // 10), ()) else "miss",
+        )
+        for key, score in scores.items()
+    }
 
     outcomes = [in_seconds(message) for message in messages if message["type"] == "outcome"]
     keys = [(o["source"], o["alarm"], o["window_start"], o["horizon"]) for o in outcomes]
@@ -115,16 +126,16 @@ def test_every_prediction_ends_once_and_its_last_revision_is_the_offline_one(rul
 
 
 def test_a_rule_fires_on_the_alarm_that_completes_it():
-    engine = engine_of([rule("AB", "C", probability=0.87)], window=3600)
+    engine = engine_of([rule("AB", "C", weight=3.9)], window=3600)
     assert not len(engine.process(batch_of([(1772370000, "pump-3", "A")])))
     (prediction,) = messages_of(engine.process(batch_of([(1772370725.5, "pump-3", "B")])))
     assert prediction == {
         "type": "prediction",
-        "id": "d2ecbc8a2ffae402d7d9690db0c39b97",  # subscribers store ids, so they never change
+        "id": "db4465209091b9c595b43e94d8a8884a",  # subscribers store ids, so they never change
         "revision": 1,
         "source": "pump-3",
         "alarm": "C",
-        "probability": 0.87,
+        "probability": 0.8699,
         "issued_at": "2026-03-01T13:12:05.500000Z",
         "window_start": "2026-03-01T14:00:00Z",
         "window_end": "2026-03-01T15:00:00Z",
@@ -133,6 +144,7 @@ def test_a_rule_fires_on_the_alarm_that_completes_it():
         "because": ["A", "B"],
         "rule": rule("AB", "C").id,
         "model": engine.rulebook.model.id,
+        "also": [],
     }
 
 
@@ -206,12 +218,12 @@ def test_only_long_silent_sources_in_service_are_forgotten():
 
 
 @pytest.mark.parametrize(
-    ("table", "column"), [("pending", "source"), ("pending", "otherwise"), ("seen", "alarm"), ("seen", "window")]
+    ("table", "column"), [("pending", "source"), ("pending", "otherwise"), ("seen", "item"), ("seen", "window")]
 )
 def test_a_snapshot_that_points_outside_its_tables_is_refused(table, column):
     engine = engine_of([rule("A", "B")])
     engine.process(batch_of([(1, "s", "A")]))
     snapshot = engine.snapshot()
-    getattr(snapshot, table)[column][0] = 10**6
+    snapshot.tables[table][column][0] = 10**15 if column == "window" else 10**6
     with pytest.raises(InputError, match="snapshot is damaged"):
         Snapshot.from_bytes(snapshot.to_bytes())

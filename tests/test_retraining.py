@@ -43,7 +43,7 @@ def test_history_that_the_model_was_trained_on_proves_nothing(plant_model, plant
 
 def test_the_first_model_needs_only_to_beat_silence(plant_log):
     assert verdict(plant_log, None, window="10m").winner.rules
-    assert "too few windows" in verdict(plant_log, None, window="2d").reason
+    assert "cannot train yet" in verdict(plant_log, None, window="2d").reason
 
 
 def test_training_leaves_out_periods_out_of_service():

@@ -1,26 +1,47 @@
-"""Forewarn's windowing and matching with dicts and sets, for alarms in time order. All peers share it.
+"""Forewarn's windowing and matching with dicts and sets, for plain items in time order. All peers share it.
 
 It needs only the standard library, and a source's state is plain JSON, so that any framework can keep it.
 """
 
 import json
+import math
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 GRACE = 60
+
+
+def _probabilities(curve):
+    """By score, worked out once."""
+    knots = [(score, 100 * math.log(rate / (1 - rate))) for score, rate in curve]
+
+    def calibrated(score):
+        if score <= knots[0][0] or score >= knots[-1][0]:
+            (at, value), slope = (knots[0], 1) if score <= knots[0][0] else (knots[-1], 1 / 4)
+        else:
+            (at, value), (end, top) = next(pair for pair in pairwise(knots) if pair[1][0] > score)
+            slope = (top - value) / (end - at)
+        return min(score, value + slope * (score - at))
+
+    return {score: round(1e4 / (1 + math.exp(-calibrated(score) / 100))) / 1e4 for score in range(-1200, 801)}
 
 
 class Matcher:
     def __init__(self, model_file, min_probability=0.5):
         model = json.loads(Path(model_file).read_bytes().partition(b"\n")[2])
         self.window = model["window"] // 1_000_000
-        self.by_alarm = defaultdict(list)
-        for rule in model["rules"]:  # the most probable first
-            if rule["probability"] >= min_probability:
-                for alarm in rule["because"]:
-                    self.by_alarm[alarm].append(
-                        (frozenset(rule["because"]), rule["alarm"], rule["horizon"], rule["probability"])
-                    )
+        self.min_probability = min_probability
+        self.by_alarm, self.forecasts = defaultdict(list), {}
+        curves = {tuple(forecast["horizon"]): forecast for forecast in model["forecasts"]}
+        for rule in model["rules"]:
+            assert all(kind == "now" for _, kind in rule["items"]) and rule["horizon"][0] == rule["horizon"][1]
+            because, key = frozenset(alarm for alarm, _ in rule["items"]), (rule["alarm"], rule["horizon"][0])
+            bias = round(curves[tuple(rule["horizon"])]["biases"][rule["alarm"]] * 100)
+            self.forecasts.setdefault(key, (bias, []))[1].append((because, round(rule["weight"] * 100)))
+            for alarm in because:
+                self.by_alarm[alarm].append((because, key))
+        self.probability = {horizon[0]: _probabilities(forecast["curve"]) for horizon, forecast in curves.items()}
 
     @staticmethod
     def new_state():
@@ -48,8 +69,11 @@ class Matcher:
             state["pending"] = kept
         if is_new and len(rules := self.by_alarm.get(alarm, ())):
             seen = set(state["seen"])
-            for because, predicted, horizon, probability in rules:
-                if because <= seen:
+            for predicted, horizon in {key for because, key in rules if because <= seen}:
+                bias, weighted = self.forecasts[predicted, horizon]
+                score = bias + sum(weight for because, weight in weighted if because <= seen)
+                probability = self.probability[horizon][min(max(score, -1200), 800)]
+                if probability >= self.min_probability:
                     self._predict(
                         state["pending"], [predicted, window + horizon, horizon], probability, source, time, outputs
                     )

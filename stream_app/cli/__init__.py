@@ -1,5 +1,7 @@
 """The `forewarn` command. Each subcommand imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -7,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_app.cli import demo, models, publish, replay, rules, simulate, tail, train, worker
+from stream_app.cli import demo, evaluate, models, publish, replay, rules, sequences, simulate, tail, train, worker
 from stream_app.config import config_path, configured, read_config_file
 from stream_app.errors import InputError
 from stream_app.kafka.settings import Connection
@@ -25,6 +27,8 @@ for command in (
     simulate.simulate,
     train.train,
     rules.rules,
+    evaluate.evaluate,
+    sequences.sequences,
     replay.replay,
     publish.publish,
     worker.worker,
@@ -84,6 +88,9 @@ def _as_typed(value: Any) -> str:
 
 
 def main() -> None:
+    # Imports and batches make many objects and few cycles; collecting as often as usual costs a tenth of the time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="forewarn")
     except InputError as error:

@@ -11,14 +11,14 @@ def demo(seed: Seed = 0) -> None:
 
     import msgspec
 
-    from stream_app.cli.display import describe_lead, describe_window, print_table
+    from stream_app.cli.display import describe_window, print_table
     from stream_app.engine.json_lines import to_json_lines
     from stream_app.engine.outputs import Tally
     from stream_app.engine.replay import replay_log
     from stream_app.engine.rulebook import Rulebook
     from stream_app.engine.settings import EngineSettings
     from stream_app.engine.training import train_model
-    from stream_app.records.durations import DAY
+    from stream_app.records.durations import DAY, describe_lead
     from stream_app.records.messages import Outcome, Prediction
     from stream_app.rules.settings import MiningSettings
     from stream_app.simulator.log import simulate
@@ -34,7 +34,7 @@ def demo(seed: Seed = 0) -> None:
             tally.add(outputs)
             messages += msgspec.json.Decoder(Prediction | Outcome).decode_lines(to_json_lines(outputs).content.data)
 
-    mined = {(rule.because, rule.alarm, rule.horizon): f"{rule.probability:.0%}" for rule in model.rules}
+    mined = {(rule.because, rule.alarm, rule.horizon.last): f"{rule.precision:.0%}" for rule in model.rules}
     print(
         f"Trained on {len(past):,} alarms from {len(plant.sources)} simulated machines over "
         f"{(past.time[-1] - past.time[0]) / DAY:.0f} days: {len(model.rules)} rules.\n"

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 from rich import box
@@ -10,9 +11,13 @@ from rich.table import Table
 from rich.text import Text
 
 from stream_app.cli.terminal import printable
-from stream_app.records.durations import format_duration
+from stream_app.records.durations import describe_lead, format_duration
 from stream_app.records.messages import Outcome, Output, Prediction, Status
 from stream_app.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from stream_app.evaluation.evaluation import Evaluation
+    from stream_app.evaluation.measures import Scores
 
 _COLOURS = {"hit": 32, "miss": 2, "reject": 31}
 
@@ -30,11 +35,60 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
 
 def print_rules(rules: Sequence[Rule], window: int) -> None:
     rows = (
-        [" + ".join(rule.because), rule.alarm, format_duration(rule.horizon * window), f"{rule.probability:.0%}",
-         f"{rule.support:,}", f"{rule.precision:.2f}", f"{rule.recall:.2f}", f"{rule.f_beta:.2f}", f"{rule.lift:,.1f}"]
+        [" + ".join(rule.because), rule.alarm, f"{rule.horizon} x {format_duration(window)}", f"{rule.precision:.2f}",
+         f"{rule.recall:.2f}", f"{rule.f_beta:.2f}", f"{rule.lift:,.1f}", f"{rule.support:,}", f"{rule.weight:.2f}"]
         for rule in rules
     )  # fmt: skip
-    print_table(["When", "Then", "After", "Prob.", "Support", "Prec.", "Recall", "F", "Lift"], rows, text_columns=2)
+    print_table(["When", "Then", "After", "Prec.", "Recall", "F", "Lift", "Support", "Weight"], rows, text_columns=2)
+
+
+def print_evaluation(evaluation: "Evaluation") -> None:
+    def row(horizon: str, method: str, scores: "Scores") -> list[str]:
+        shares = (
+            "-" if value is None else f"{value:.1%}"
+            for value in (scores.precision, scores.recall, scores.f_beta, scores.average_precision)
+        )
+        return [horizon, method, f"{scores.predictions:,}", *shares, f"{scores.false_a_day:,.1f}"]
+
+    tests = {
+        f"Forward test, from {evaluation.tested_from}": evaluation.forward,
+        "Test on folds": evaluation.cross_validation,
+    }
+    for title, results in tests.items():
+        if not results:
+            continue
+        rows = []
+        for result in results:
+            rows += [
+                row(result.horizon, "Forewarn", result.overall.model),
+                row("", "  new alarms alone", result.new_alarms.model),
+            ]
+            rows += [
+                row("", "Repeat the last window", result.overall.repeat),
+                ["", "Base rate", *[""] * 4, f"{result.overall.base_rate:.1%}", ""],
+            ]
+        print(f"{title}, windows of {evaluation.window}, predictions of {evaluation.min_probability:.0%} or more:")
+        print_table(
+            ["Horizon", "Method", "Predictions", "Precision", "Recall", "F-beta", "AP", "False a day"],
+            rows,
+            text_columns=2,
+        )
+    for result in evaluation.forward:
+        if (band := result.confident).predictions:
+            stated = f"{band.predictions:,} confident predictions stated {band.stated:.1%}"
+            print(f"Horizon {result.horizon}: {stated}; {band.true:.1%} came true.")
+    warned = [(result.horizon, alarm) for result in evaluation.forward for alarm in result.by_alarm]
+    rows = [
+        [
+            alarm.alarm,
+            horizon,
+            f"{alarm.warned.occurrences:,}",
+            f"{alarm.warned.share:.1%}",
+            describe_lead(alarm.warned.median_lead_seconds),
+        ]
+        for horizon, alarm in sorted(warned, key=lambda pair: -pair[1].warned.share)[:15]
+    ]
+    print_table(["Alarm", "Horizon", "Occurrences", "Warned of", "Median lead"], rows, text_columns=1)
 
 
 class OutputTable:
@@ -58,16 +112,6 @@ class OutputTable:
 
 def describe_window(output: Prediction | Outcome) -> str:
     return f"{output.window_start:%m-%d %H:%M}-{output.window_end:%H:%M}"
-
-
-def describe_lead(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
 
 
 def _cells(output: Output) -> list[str]:

@@ -70,6 +70,7 @@ reads_logs = option_group(
         "alarm": text_option("The columns that name an alarm, with commas between.", "COLUMNS"),
         "state": text_option("The column that tells onsets from clears; none to take every row.", "COLUMN"),
         "onset": text_option("The states that mean an onset, if they are unusual ones.", "VALUES"),
+        "area": text_option("The column with a source's area; none to ignore one.", "COLUMN"),
         "time_format": text_option("day-first, month-first, seconds, milliseconds or excel.", "FORMAT"),
         "encoding": text_option("The files' encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME"),
     },

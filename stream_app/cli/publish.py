@@ -25,7 +25,7 @@ def publish(
     from stream_app.kafka.publishing import publish_log, seed_history
 
     with kafka_clients(connection) as clients:
-        log = read_and_report(logs, reading, maintenance)
+        log, _ = read_and_report(logs, reading, maintenance)
         with progress_bars() as progress:
             if history:
                 seed_history(log, clients)

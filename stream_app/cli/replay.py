@@ -33,14 +33,15 @@ def replay(
     from stream_app.engine.rulebook import Rulebook
     from stream_app.files.atomic import check_destination
     from stream_app.files.model_file import load_model
+    from stream_app.threads import one_ahead
 
     rulebook = Rulebook(load_model(model), updated(EngineSettings(), given))
     retraining = updated(RetrainingSettings(), {"retrain_every": retrain_every, "target": target})
     if jsonl:
         check_destination(jsonl, [*logs, model, *filter(None, [maintenance])])
-    log, tally = read_and_report(logs, reading, maintenance), Tally()
+    log, tally = read_and_report(logs, reading, maintenance)[0], Tally()
     with open_sink(jsonl) as write, progress_bars(bool(jsonl) or not sys.stdout.isatty()) as progress:
-        for outputs in replay_for_user(log, rulebook, retraining, progress):
+        for outputs in one_ahead(replay_for_user(log, rulebook, retraining, progress)):
             tally.add(outputs)
             write(to_json_lines(outputs).content.data)
     say(tally.summary())

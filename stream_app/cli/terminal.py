@@ -12,6 +12,7 @@ from stream_app.options import updated
 from stream_app.progress import Progress, unwatched
 
 if TYPE_CHECKING:
+    from stream_app.files.report import ReadReport
     from stream_app.kafka.clients import Clients
     from stream_app.records.batch import AlarmBatch
 
@@ -33,6 +34,7 @@ class _Sayer(logging.Handler):
 def show_log_messages() -> None:
     logger = logging.getLogger("forewarn")
     logger.handlers, logger.propagate = [_Sayer()], False
+    logger.setLevel(logging.INFO)
 
 
 @contextmanager
@@ -55,13 +57,26 @@ def progress_bars(wanted: bool = True) -> Iterator[Progress]:
         yield update
 
 
-def read_and_report(paths: list[Path], reading: dict[str, Any], maintenance: Path | None = None) -> "AlarmBatch":
+@contextmanager
+def _without_pandas() -> Iterator[None]:
+    """Arrow imports pandas whenever it can, which takes longer than reading a small log."""
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["pandas"] is None:
+            del sys.modules["pandas"]
+
+
+def read_and_report(
+    paths: list[Path], reading: dict[str, Any], maintenance: Path | None = None
+) -> tuple["AlarmBatch", "ReadReport"]:
     from stream_app.files.log import read_files
     from stream_app.files.maintenance import maintenance_options, with_maintenance
     from stream_app.files.options import ReadOptions
     from stream_app.records.times import format_time
 
-    with progress_bars() as progress:
+    with progress_bars() as progress, _without_pandas():
         log, report = read_files(paths, ReadOptions(**reading), progress)
     for line in (*report.bad_row_lines(), report.summary(), *(f"  {layout}" for layout in report.layouts)):
         say(line)
@@ -70,11 +85,11 @@ def read_and_report(paths: list[Path], reading: dict[str, Any], maintenance: Pat
         f"{format_time(log.time[0])} to {format_time(log.time[-1])} UTC"
     )
     if not maintenance:
-        return log
-    actions, report = read_files([maintenance], maintenance_options(ReadOptions(**reading)))
-    for line in (*report.bad_row_lines(), f"Read {len(actions):,} maintenance actions."):
+        return log, report
+    actions, their_report = read_files([maintenance], maintenance_options(ReadOptions(**reading)))
+    for line in (*their_report.bad_row_lines(), f"Read {len(actions):,} maintenance actions."):
         say(line)
-    return with_maintenance(log, actions)
+    return with_maintenance(log, actions), report
 
 
 @contextmanager

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.engine.matching import LATE, PASSED_OVER, QUIET, UNMENTIONED, Events, Scratch, process
+from stream_app.engine.matching import LATE, PASSED_OVER, QUIET, RELAYED, UNMENTIONED, Events, Scratch, process
 from stream_app.engine.outputs import MISS, OUTPUT, UNKNOWN, Outputs
+from stream_app.engine.predictions import Sheet
 from stream_app.engine.rulebook import Rulebook
 from stream_app.engine.snapshot import Snapshot
-from stream_app.engine.state import NEVER, State
+from stream_app.engine.state import State
 from stream_app.engine.vocabulary import Vocabulary
 from stream_app.errors import InputError
 from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import format_duration
-from stream_app.rules.index import Firing
+from stream_app.rules.areas import Areas
+from stream_app.rules.context import NEVER
 
 
 class Engine:
@@ -28,12 +30,24 @@ class Engine:
         self.sources = Vocabulary(snapshot.sources if snapshot else ())
         self.alarms = rulebook.alarms
         self._numbered: tuple[Sequence[str], Sequence[str], Array, Array] | None = None
-        self._firing = Firing.of(rulebook.compiled.forecast_count)
-        self._state = self._restore(snapshot) if snapshot else self._empty_state(0, 0)
+        self._areas = Areas({area: list(members) for area, members in snapshot.areas.items()} if snapshot else None)
+        rules = rulebook.compiled
+        self._scratch = Scratch(
+            np.empty(rules.items.most_at_once(), np.int32), np.empty(rules.lookup.antecedents.size + 1, np.int32)
+        )
+        self._state = self._restore(snapshot) if snapshot else State.empty(rulebook, 0, 0)
 
     def process(self, batch: AlarmBatch) -> Outputs:
         source_numbers, alarm_numbers = self._number(batch)
-        return self._run(batch.time, source_numbers[batch.source], alarm_numbers[batch.alarm])
+        time, source, alarm = batch.time, source_numbers[batch.source], alarm_numbers[batch.alarm]
+        fate = np.zeros(len(batch), np.uint8)
+        if batch.source_areas or self._areas.members:
+            is_relayed = np.pad(self.rulebook.compiled.items.in_area >= 0, (0, len(self.alarms) - UNMENTIONED))
+            is_relayed[QUIET] = True
+            given = np.where((alarm >= 0) | (alarm == UNMENTIONED), batch.source, -1)  # signals join no area
+            rows, source = self._areas.relay(source, given, [*batch.areas(), ""], is_relayed[alarm])
+            time, alarm, fate = time[rows], alarm[rows], (np.diff(rows, prepend=-1) == 0) * np.uint8(RELAYED)
+        return self._run(Events(np.require(time, np.int64, ["C", "W"]), source, alarm, fate))
 
     def advance(self, time: int) -> Outputs:
         """Tell every source that nothing more came up to `time`."""
@@ -65,14 +79,21 @@ class Engine:
         return int(self._state.sources["pending"].sum())
 
     def snapshot(self) -> Snapshot:
-        return Snapshot.take(self._state, self.sources.names, self.alarms.names)
+        return Snapshot.take(self._state, self.rulebook, self.sources.names, self.alarms.names, self._areas.members)
 
     def _known_sources(self) -> Array:
         return np.flatnonzero(self._state.sources["reckoned"] != NEVER)
 
     def _close(self, sources: Array, times: Array) -> Outputs:
         """Misses come in order of time and name: the numbering of sources depends on the batches."""
-        outputs = self._run(times, sources.astype(np.int32), np.full(len(sources), QUIET, np.int32))
+        outputs = self._run(
+            Events(
+                times,
+                sources.astype(np.int32),
+                np.full(len(sources), QUIET, np.int32),
+                np.zeros(len(sources), np.uint8),
+            )
+        )
         records = outputs.records
         names = np.array([self.sources.names[source] for source in records["source"].tolist()], object)
         records[:] = records[np.lexsort([np.unique(names, return_inverse=True)[1], records["issued"]])]
@@ -88,27 +109,21 @@ class Engine:
                 if signal in batch.alarm_names:
                     alarms[batch.alarm_names.index(signal)] = QUIET - number
             known = self._numbered = batch.source_names, batch.alarm_names, sources, alarms
-            self._state = self._state.with_sources(len(self.sources))
+            self._state = self._state.with_sources(len(self.sources), self.rulebook)
         return known[2:]
 
-    def _run(self, time: Array, source: Array, alarm: Array) -> Outputs:
-        events = Events(np.require(time, np.int64, ["C", "W"]), source, alarm, np.zeros(len(time), np.uint8))
+    def _run(self, events: Events) -> Outputs:
         rules, parts, position = self.rulebook.compiled, [], 0
-        while position < len(time):
-            self._state = self._state.with_spare(2 * rules.forecast_count)
-            room = len(time) + 2 * rules.forecast_count + self._state.sources["pending"][source[position]]
-            scratch = Scratch(self._firing, np.empty(room, OUTPUT), np.zeros(1, np.int64))
-            position = process(events, position, self._state, rules, scratch)
-            parts.append(scratch.outputs[: scratch.written[0]])
+        while position < len(events.time):
+            self._state = self._state.with_spare(2 * len(rules.forecasts))
+            room = len(events.time) + 2 * len(rules.forecasts) + self._state.sources["pending"][events.source[position]]
+            sheet = Sheet(np.empty(room, OUTPUT), np.zeros(1, np.int64))
+            position = process(events, position, self._state, rules, self._scratch, sheet)
+            parts.append(sheet.outputs[: sheet.written[0]])
         records = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, OUTPUT), *parts], dtype=OUTPUT)
-        late, passed_over = (np.flatnonzero(events.fate == LATE), int(np.count_nonzero(events.fate == PASSED_OVER)))
+        fate = events.fate[events.fate != RELAYED]
+        late, passed_over = np.flatnonzero(fate == LATE), int(np.count_nonzero(fate == PASSED_OVER))
         return Outputs(records, late, passed_over, self.sources, self.alarms, self.rulebook)
-
-    def _empty_state(self, open_windows: int, target_windows: int) -> State:
-        window, grace = self.rulebook.model.window, self.rulebook.grace
-        open_windows = max(open_windows, -(-grace // window) + 1)
-        target_windows = max(target_windows, open_windows + int(self.rulebook.compiled.table["horizon"].max(initial=0)))
-        return State.empty(window, grace, len(self.alarms), open_windows, target_windows)
 
     def _restore(self, snapshot: Snapshot) -> State:
         if snapshot.window != self.rulebook.model.window:
@@ -116,8 +131,6 @@ class Engine:
             raise InputError(
                 "A model with windows of {} cannot take over from one with windows of {}.".format(*windows)
             )
-        awaited = [snapshot.alarms[alarm] for alarm in np.unique(snapshot.pending["alarm"])]
-        if any(name not in self.alarms.numbers for name in awaited):
-            self.alarms = Vocabulary([*self.alarms.names, *awaited])
-        state = self._empty_state(snapshot.open_windows(), snapshot.target_windows())
-        return snapshot.fill(state, self.alarms.look_up(snapshot.alarms, UNMENTIONED))
+        if any(name not in self.alarms.numbers for name in snapshot.awaited()):
+            self.alarms = Vocabulary([*self.alarms.names, *snapshot.awaited()])
+        return snapshot.restore(self.rulebook, self.alarms)

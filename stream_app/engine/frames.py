@@ -15,13 +15,9 @@ from stream_app.records.durations import SECOND
 
 
 def log_frame(log: AlarmBatch) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "time": _times(log.time),
-            "source": _names(log.source_names, log.source),
-            "alarm": _names(log.alarm_names, log.alarm),
-        }
-    )
+    names = {"source": _names(log.source_names, log.source), "alarm": _names(log.alarm_names, log.alarm)}
+    areas = {"area": _names(log.source_areas, log.source)} if log.source_areas else {}
+    return pd.DataFrame({"time": _times(log.time), **names, **areas})
 
 
 def outputs_frame(parts: Sequence[Outputs]) -> pd.DataFrame:
@@ -35,7 +31,12 @@ def _one_engine(parts: Sequence[Outputs]) -> pd.DataFrame:
     rulebook, window = last.rulebook, last.rulebook.model.window
     kind = records["kind"]
     is_outcome = kind != PREDICTION
-    rule = np.where(is_outcome, len(rulebook.rules), records["rule"])
+    rule = records["rule"] % (len(rulebook.rules) + 1)
+    reasons = np.fromiter([*(rule.because for rule in rulebook.rules), None], object)
+    others, also = np.unique(
+        records["second_rule"].astype(np.int64) << 32 | records["third_rule"].view(np.uint32), return_inverse=True
+    )
+    lists = np.fromiter((tuple(filter(None, reasons[[both >> 32, both.astype(np.int32)]])) for both in others), object)
     ids = pa.py_buffer(np.concatenate([part.ids() for part in parts]))
     columns = {
         "type": _names(["prediction", "outcome"], is_outcome.view(np.int8)),
@@ -47,13 +48,14 @@ def _one_engine(parts: Sequence[Outputs]) -> pd.DataFrame:
         "alarm": _names(last.alarms.names, records["alarm"]),
         "probability": records["probability"] / PROBABILITY_SCALE,
         "issued_at": _times(records["issued"]),
-        "window_start": _times(records["window"] * window),
+        "window_start": _times(records["start"]),
         "window_end": _times((records["window"] + 1) * window),
         "horizon": records["horizon"].astype(np.int64),
         "repeat": pd.arrays.BooleanArray(records["repeat"].copy(), is_outcome.copy()),
-        "because": np.fromiter([*(rule.because for rule in rulebook.rules), None], object)[rule],
+        "because": reasons[rule],
         "rule": _names([*rulebook.rule_ids, None], rule),
         "model": _names([rulebook.model.id, None], is_outcome.view(np.int8)),
+        "also": np.where(is_outcome, np.array(None), lists[also]),
         "result": _names(RESULTS, kind),
         "lead_seconds": np.where(kind == HIT, records["lead"] / SECOND, np.nan),
     }

@@ -10,18 +10,18 @@ from stream_app.engine.rulebook import PROBABILITY_DIGITS
 from stream_app.engine.vocabulary import Texts
 from stream_app.records.durations import DAY, SECOND
 
-_FIXED_LENGTH = 400  # more than any line has beside its names and explanation
+_FIXED_LENGTH = 450  # more than any line has beside its names and reasons
 
 _PIECES = (
     '{"type":"prediction","id":"', '{"type":"outcome","id":"', '","revision":', '"', ',"source":', ',"alarm":',
     ',"probability":', ',"issued_at":"', 'Z","window_start":"', 'Z","window_end":"', 'Z","horizon":',
-    ',"repeat":true,', ',"repeat":false,', "}", "\n",
+    ',"repeat":true,"because":', ',"repeat":false,"because":', ",", "]}\n", "}\n",
     ',"result":"hit","lead_seconds":', *(f',"result":"{result}","lead_seconds":null' for result in RESULTS[MISS:]),
 )  # fmt: skip
 (
     _OPEN_PREDICTION, _OPEN_OUTCOME, _REVISION, _QUOTE, _SOURCE, _ALARM,
     _PROBABILITY, _ISSUED_AT, _WINDOW_START, _WINDOW_END, _HORIZON,
-    _REPEAT, _NO_REPEAT, _CLOSE, _NEWLINE,
+    _REPEAT, _NO_REPEAT, _COMMA, _CLOSE_PREDICTION, _CLOSE_OUTCOME,
     _HIT, *_,
 ) = range(len(_PIECES))  # fmt: skip
 _PIECE_TEXTS = Texts.of([piece.encode() for piece in _PIECES])
@@ -33,7 +33,8 @@ class _Wording(NamedTuple):
     pieces: Texts
     sources: Texts
     alarms: Texts
-    explanations: Texts
+    reasons: Texts
+    citations: Texts
     dates: Array  # by record: the days of its issue, its window's start and its window's end, in `date_texts`
     date_texts: Texts
     ids: Array
@@ -42,13 +43,14 @@ class _Wording(NamedTuple):
 def to_json_lines(outputs: Outputs) -> Texts:
     """One line for each output, with its line end."""
     records, window = outputs.records, outputs.rulebook.model.window
-    times = np.column_stack([records["issued"], records["window"] * window, (records["window"] + 1) * window])
+    times = np.column_stack([records["issued"], records["start"], (records["window"] + 1) * window])
     days = np.unique(times // DAY)
     wording = _Wording(
         _PIECE_TEXTS,
         outputs.sources.as_json,
         outputs.alarms.as_json,
-        outputs.rulebook.explanations,
+        outputs.rulebook.reasons,
+        outputs.rulebook.citations,
         np.searchsorted(days, times // DAY),
         Texts.of([f"{day}T".encode() for day in days.astype("datetime64[D]")]),
         outputs.ids(),
@@ -58,7 +60,9 @@ def to_json_lines(outputs: Outputs) -> Texts:
         + _length(wording.sources, records["source"])
         + _length(wording.alarms, records["alarm"])
     )
-    size += _length(wording.explanations, records["rule"][records["kind"] == PREDICTION])
+    size += sum(
+        _length(wording.reasons, records[name][records[name] >= 0]) for name in ("rule", "second_rule", "third_rule")
+    )
     lines = Texts(np.zeros(len(records) + 1, np.int64), np.empty(size, np.uint8))
     _write_lines(records, times % DAY, wording, lines)
     return Texts(lines.starts, lines.content[: lines.starts[-1]])
@@ -90,13 +94,16 @@ def _write_lines(records: Array, times_of_day: Array, wording: _Wording, lines: 
         end = _decimal(out, _text(out, end, pieces, _HORIZON), record["horizon"], 0)
         if is_prediction:
             end = _text(out, end, pieces, _REPEAT if record["repeat"] else _NO_REPEAT)
-            end = _text(out, end, wording.explanations, record["rule"])
+            end = _text(out, _text(out, end, wording.reasons, record["rule"]), wording.citations, record["rule"])
+            if record["second_rule"] >= 0:
+                end = _text(out, end, wording.reasons, record["second_rule"])
+            if record["third_rule"] >= 0:
+                end = _text(out, _text(out, end, pieces, _COMMA), wording.reasons, record["third_rule"])
         else:
             end = _text(out, end, pieces, _HIT + record["kind"] - HIT)
             if record["kind"] == HIT:
                 end = _decimal(out, end, record["lead"], 6)
-            end = _text(out, end, pieces, _CLOSE)
-        end = _text(out, end, pieces, _NEWLINE)
+        end = _text(out, end, pieces, _CLOSE_PREDICTION if is_prediction else _CLOSE_OUTCOME)
         lines.starts[position + 1] = end
 
 

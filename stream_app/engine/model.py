@@ -10,8 +10,8 @@ from stream_app.engine.settings import LONGEST_WINDOW, SHORTEST_WINDOW
 from stream_app.errors import InputError
 from stream_app.records.envelope import checksum, seal, unseal
 from stream_app.records.times import EPOCH
-from stream_app.rules.mining import Effort
-from stream_app.rules.rule import Rule
+from stream_app.rules.learning import Effort
+from stream_app.rules.rule import Forecast, Rule
 from stream_app.rules.settings import MiningSettings
 
 FORMAT_VERSION = 1
@@ -30,12 +30,19 @@ class Training(msgspec.Struct, frozen=True):
     settings: MiningSettings
     significance: float
     efforts: list[Effort]
+    groups: list[list[str]]
 
 
 class Model(msgspec.Struct, frozen=True, dict=True):
     window: Annotated[int, msgspec.Meta(ge=SHORTEST_WINDOW, le=LONGEST_WINDOW)]  # microseconds
     training: Training
     rules: list[Rule]
+    forecasts: list[Forecast]
+
+    def __post_init__(self) -> None:
+        biases = {forecast.horizon: forecast.biases for forecast in self.forecasts}
+        if not all(rule.alarm in biases.get(rule.horizon, ()) for rule in self.rules):
+            raise ValueError("a rule has no forecast")
 
     @cached_property
     def id(self) -> str:
@@ -45,7 +52,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     @classmethod
     def without_rules(cls, window: int) -> "Model":
         """Predicts nothing, but still ends the predictions of a snapshot."""
-        return cls(window, Training(0, 0, 0, 0, EPOCH, EPOCH, 0, MiningSettings(), 1.0, []), [])
+        return cls(window, Training(0, 0, 0, 0, EPOCH, EPOCH, 0, MiningSettings(), 1.0, [], []), [], [])
 
     def to_bytes(self) -> bytes:
         return seal("model", FORMAT_VERSION, msgspec.json.encode(self))

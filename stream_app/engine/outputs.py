@@ -15,14 +15,18 @@ ID_LENGTH = 32
 OUTPUT = np.dtype(
     [
         ("issued", "i8"),
-        ("window", "i8"),  # the target
+        ("start", "i8"),
+        ("window", "i8"),  # the last that it is about
         ("lead", "i8"),  # hits only
         ("source", "i4"),
         ("alarm", "i4"),
+        ("first", "i4"),  # with `horizon`, the range of windows ahead
         ("horizon", "i4"),
         ("probability", "i4"),
         ("revision", "i4"),
-        ("rule", "i4"),  # predictions only, as is `repeat`
+        ("rule", "i4"),  # the most convincing that fired, or -1; predictions only, as is `repeat`
+        ("second_rule", "i4"),
+        ("third_rule", "i4"),
         ("repeat", "?"),
         ("kind", "u1"),
     ],
@@ -100,7 +104,7 @@ def _write_ids(records: Array, source_hashes: Array, alarm_hashes: Array, window
         for half in range(2):
             code = _stir(source_hashes[record["source"], half] + np.uint64(record["window"] * window))
             code = _stir(code + alarm_hashes[record["alarm"], half])
-            code = _stir(code + np.uint64(window * 128 + record["horizon"]))
+            code = _stir(code + np.uint64((window * 128 + record["first"]) * 128 + record["horizon"]))
             for place in range(16):
                 digit = np.int64(code >> np.uint64(4 * place) & np.uint64(15))
                 ids[position, 16 * half + place] = digit + (48 if digit < 10 else 87)

@@ -27,9 +27,8 @@ def replay_log(log: AlarmBatch, rulebook: Rulebook, progress: Progress = unwatch
 def warn_if_futile(log: AlarmBatch, rulebook: Rulebook) -> None:
     if not rulebook.model.rules:
         logger.warning("The model has no rules, so it predicts nothing.")
-    elif not rulebook.rules:
-        best = max(rule.probability for rule in rulebook.model.rules)
-        logger.warning(f"No rule reaches --min-probability {rulebook.settings.min_probability}; the best has {best}.")
+    elif not rulebook.highest_probability():
+        logger.warning(f"No rules of this model reach --min-probability {rulebook.settings.min_probability} together.")
     elif len(log) and rulebook.alarms.numbers.keys().isdisjoint(log.alarm_names):
         logger.warning(
             f"The model knows none of this log's alarms: it has names like {rulebook.alarms.names[0]!r}, "

@@ -11,11 +11,12 @@ from stream_app.engine.outputs import HIT, MISS
 from stream_app.engine.replay import replay_log
 from stream_app.engine.rulebook import PROBABILITY_SCALE, Rulebook
 from stream_app.engine.settings import EngineSettings, RetrainingSettings, parse_window
-from stream_app.engine.training import train_model
+from stream_app.engine.training import choose_window, train_model
 from stream_app.errors import InputError
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.maintenance import alarms_in_service
 from stream_app.records.times import from_datetime
+from stream_app.rules.course import matches
 from stream_app.rules.settings import MiningSettings
 
 MIN_TEST_ALARMS = 100
@@ -36,28 +37,31 @@ def challenge(
     Two candidates are tried: one from all of the past, and one from just what came after the incumbent's
     training, which wins where the plant has changed.
     """
-    window = incumbent.window if incumbent else parse_window(retraining.window)
     unseen = _first_unseen(history, incumbent)
     test_size = min((len(history) - unseen) // 3, len(history) // 5)
     if test_size < MIN_TEST_ALARMS:
         return Verdict(None, f"too few new alarms to compare models on ({len(history) - unseen:,})")
+    mining = incumbent.training.settings if incumbent else MiningSettings()
+    window = incumbent.window if incumbent else parse_window(retraining.window)
+    window = window or choose_window(alarms_in_service(history.take(slice(-test_size))), mining)
     cut = int(np.searchsorted(history.time, history.time[-test_size] // window * window))
     if cut <= unseen:
         return Verdict(None, "the new alarms span too few windows to compare models on")
-    mining = incumbent.training.settings if incumbent else MiningSettings()
-    candidates = []
+    groups, candidates, obstacle = incumbent.training.groups if incumbent else (), [], ""
     for start in sorted({0, unseen}):
         try:
-            candidates.append(train_model(alarms_in_service(history.take(slice(start, cut))), window, mining))
-        except InputError:
-            continue
+            candidates.append(
+                train_model(alarms_in_service(history.take(slice(start, cut))), window, mining, groups=groups)
+            )
+        except InputError as error:
+            obstacle = obstacle or str(error)
     if not candidates:
-        return Verdict(None, "the history spans too few windows to train on")
+        return Verdict(None, f"cannot train yet: {obstacle}")
 
     test = history.take(slice(cut, None))
     old = _score(incumbent, test, engine) if incumbent else Counter[str]()
     scored = sorted(((_score(model, test, engine), model) for model in candidates), key=lambda pair: -pair[0].total())
-    verdicts = [_judge(model, new, old, retraining.target, len(test)) for new, model in scored]
+    verdicts = [_judge(model, new, old, (*retraining.target, *mining.target), len(test)) for new, model in scored]
     return next((verdict for verdict in verdicts if verdict.winner), verdicts[0])
 
 
@@ -85,6 +89,8 @@ def _judge(model: Model, new: Counter[str], old: Counter[str], targets: tuple[st
     comparison = f"scored {new.total():,.1f} against {old.total():,.1f} on the newest {tested_on:,} alarms"
     if new.total() <= old.total() + _MIN_GAIN * abs(old.total()):
         return Verdict(None, f"no better: {comparison}")
-    if worse := [target for target in targets if new[target] < old[target]]:
+    if worse := sorted(
+        alarm for alarm in {*new, *old} if new[alarm] < old[alarm] and any(matches(alarm, target) for target in targets)
+    ):
         return Verdict(None, f"worse on {', '.join(worse)}, though it {comparison}")
     return Verdict(model, comparison)

@@ -10,7 +10,10 @@ MAX_GRACE_WINDOWS = 100
 SHORTEST_WINDOW, LONGEST_WINDOW = SECOND, 366 * DAY
 
 
-def parse_window(text: str) -> int:
+def parse_window(text: str) -> int | None:
+    """None for auto."""
+    if text == "auto":
+        return None
     window = parse_duration(text, "window")
     if not SHORTEST_WINDOW <= window <= LONGEST_WINDOW:
         raise InputError(f"The window must lie between 1s and 366d, not {text}.")
@@ -44,7 +47,7 @@ class RetrainingSettings(Settings, frozen=True):
         "auto"
     )
     retrain_timeout: Annotated[str, option("Give up a retraining that takes longer.")] = "30m"
-    window: Annotated[str, option("The window of a first model, when there is none.")] = "10m"
+    window: Annotated[str, option("The window of a first model, when there is none.")] = "auto"
 
     def __post_init__(self) -> None:
         parse_window(self.window)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.compiled import Array
+from stream_app.engine.rulebook import Rulebook
+from stream_app.rules.context import NEVER, Context
 
-NEVER = -(1 << 62)
 END = -1
 
 SOURCE = np.dtype(
@@ -14,7 +15,10 @@ SOURCE = np.dtype(
         ("clock", "i8"),  # the latest time among its alarms
         ("reckoned", "i8"),  # the clock, moved on through silence
         ("oldest", "i8"),  # its first window that is still open
-        ("pending", "i4"),  # its predictions that await an outcome
+        ("due", "i8"),  # no pending prediction ends before this window
+        ("awaited", "u8"),  # a bit for each pending prediction's alarm, modulo 64; others may be set too
+        ("first", "i4"),  # its list of pending predictions, in the order issued
+        ("pending", "i4"),
         ("heard", "?"),  # whether it raised anything since the last tick
         ("out_of_service", "?"),
     ],
@@ -23,50 +27,46 @@ SOURCE = np.dtype(
 PENDING = np.dtype(
     [
         ("first_issued", "i8"),
+        ("start", "i8"),  # the earliest time of a hit
+        ("window", "i8"),  # the last that it is about
         ("alarm", "i4"),
-        ("horizon", "i4"),
+        ("next", "i4"),
+        ("first", "i4"),  # its horizon
+        ("last", "i4"),
         ("probability", "i4"),
         ("revision", "i4"),
-        ("otherwise", "i4"),  # its outcome if the alarm does not come
-        ("next", "i4"),
-    ]
+        ("otherwise", "i4"),  # its outcome if the alarm does not come, or HIT once it has
+    ],
+    align=True,
 )
 POOL = np.dtype([("free", "i8"), ("spare", "i8")])
 
 
 class State(NamedTuple):
-    """`seen` and `lists` are rings: window `w` has the place `w` modulo their length, a power of two."""
-
     window: int
     grace: int
     sources: Array  # SOURCE
-    seen: Array  # by source and open window, a bit for each alarm
-    lists: Array  # by source and target window, its first pending prediction or END
-    pending: Array  # PENDING, chained by `next` into those lists and a list of free places
+    context: Context
+    pending: Array  # PENDING, chained by `next` into the sources' lists and a list of free places
     pool: Array  # one POOL: the first free place, and how many there are
 
     @classmethod
-    def empty(cls, window: int, grace: int, alarm_types: int, open_windows: int, target_windows: int) -> "State":
-        return cls(
-            window,
-            grace,
-            np.empty(0, SOURCE),
-            np.empty((0, _ring(open_windows), alarm_types // 64 + 1), np.uint64),
-            np.empty((0, _ring(max(open_windows, target_windows))), np.int32),
-            np.empty(0, PENDING),
-            np.array([(END, 0)], POOL),
-        )
+    def empty(cls, rulebook: Rulebook, sources: int, open_windows: int) -> "State":
+        window, grace = rulebook.model.window, rulebook.grace
+        open_windows = max(open_windows, -(-grace // window) + 1)
+        context = Context.empty(sources, open_windows, len(rulebook.items), rulebook.compiled.items)
+        status = np.full(sources, np.array((NEVER, NEVER, NEVER, NEVER, 0, END, 0, False, False), SOURCE))
+        return cls(window, grace, status, context, np.empty(0, PENDING), np.array([(END, 0)], POOL))
 
-    def with_sources(self, count: int) -> "State":
+    def with_sources(self, count: int, rulebook: Rulebook) -> "State":
         """With room for at least so many sources."""
         if count <= len(self.sources):
             return self
-        more = max(count - len(self.sources), len(self.sources) // 2)
-        return self._replace(
-            sources=np.append(self.sources, np.full(more, np.array((NEVER, NEVER, NEVER, 0, False, False), SOURCE))),
-            seen=np.pad(self.seen, ((0, more), (0, 0), (0, 0))),
-            lists=np.pad(self.lists, ((0, more), (0, 0)), constant_values=END),
+        more = State.empty(
+            rulebook, max(count - len(self.sources), len(self.sources) // 2), self.context.windows.shape[1]
         )
+        context = Context(*map(_joined, self.context, more.context))
+        return self._replace(sources=_joined(self.sources, more.sources), context=context)
 
     def with_spare(self, count: int) -> "State":
         """With at least so many free places for predictions."""
@@ -76,8 +76,8 @@ class State(NamedTuple):
         added = np.zeros(max(count, len(self.pending)), PENDING)
         added["next"] = np.append(len(self.pending) + np.arange(1, len(added)), free)
         pool = np.array([(len(self.pending), spare + len(added))], POOL)
-        return self._replace(pending=np.append(self.pending, added), pool=pool)
+        return self._replace(pending=_joined(self.pending, added), pool=pool)
 
 
-def _ring(length: int) -> int:
-    return 1 << (length - 1).bit_length()
+def _joined(first: Array, second: Array) -> Array:
+    return np.concatenate([first, second], dtype=first.dtype)

@@ -1,26 +1,53 @@
 """From a log to a model."""
 
 import logging
+from contextlib import suppress
 
+import msgspec
 import numpy as np
 
 from stream_app.engine.model import Model, Training
-from stream_app.progress import Progress, unwatched
+from stream_app.errors import InputError
+from stream_app.progress import Progress, part_of, unwatched
 from stream_app.records.batch import AlarmBatch
+from stream_app.records.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from stream_app.records.times import to_datetime
-from stream_app.rules.mining import mine
+from stream_app.rules.course import Course, Groups, require_fit
+from stream_app.rules.rule import Rule
 from stream_app.rules.settings import MiningSettings
+
+WINDOWS = (10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY)
+_USUAL_WINDOW = 10 * MINUTE
+_ALARMS_TO_CHOOSE_ON = 300_000
+MIN_SKILL = 0.02
+_LIKELY = 0.5
 
 logger = logging.getLogger("forewarn")
 
 
-def train_model(log: AlarmBatch, window: int, settings: MiningSettings, progress: Progress = unwatched) -> Model:
-    """Mine a log that is in time order."""
-    mined = mine(log, window, settings, progress)
-    for effort in mined.efforts:
+def train_model(
+    log: AlarmBatch, window: int | None, settings: MiningSettings, progress: Progress = unwatched,
+    groups: Groups = (), left_out: range = range(0),
+) -> Model:  # fmt: skip
+    """`log` is in time order. With no `window`, one is chosen. No sample touches the windows `left_out`."""
+    window = window or choose_window(log, settings, progress)
+    progress("Cutting windows", 0)
+    course = Course(log, window, settings, groups)
+    progress("Cutting windows", 1)
+    rules, forecasts, efforts = [], [], []
+    for number, horizon in enumerate(settings.spans):
+        samples = course.sampler.sample(horizon)
+        if left_out:
+            samples = samples.take((samples.window + horizon.last < left_out.start) | (samples.window >= left_out.stop))
+        found, forecast, effort = course.learner.learn(
+            samples, part_of(progress, "Mining", number, len(settings.spans))
+        )
+        rules += found
+        forecasts.append(forecast)
+        efforts.append(effort)
         if effort.raised_for:
             logger.warning(
-                f"Horizon {effort.horizon}: raised the minimum support from {settings.min_support} to "
+                f"Horizon {horizon}: raised the minimum support from {settings.min_support} to "
                 f"{effort.min_support} windows to stay inside the {effort.raised_for} budget. "
                 f"A larger --{effort.raised_for}-budget or a smaller --max-antecedent keeps rarer rules."
             )
@@ -28,12 +55,52 @@ def train_model(log: AlarmBatch, window: int, settings: MiningSettings, progress
         alarms=len(log),
         sources=int(np.count_nonzero(np.bincount(log.source))),
         alarm_types=int(np.count_nonzero(np.bincount(log.alarm))),
-        observations=mined.observations,
+        observations=course.observation_count,
         first=to_datetime(log.time[0]),
         last=to_datetime(log.time[-1]),
         long_silence=int(np.quantile(np.diff(log.time), 0.999, method="higher")),
         settings=settings,
-        significance=mined.significance,
-        efforts=mined.efforts,
+        significance=course.significance,
+        efforts=efforts,
+        groups=[list(group) for group in groups],
     )
-    return Model(window, training, mined.rules)
+    return Model(window, training, sorted(rules, key=Rule.rank), forecasts)
+
+
+def choose_window(log: AlarmBatch, settings: MiningSettings, progress: Progress = unwatched) -> int:
+    """The one under which a quick model best foresees new alarms in the log's newest part.
+
+    Repeats do not count, or the longest window would always win.
+    """
+    newest, skills = log.take(slice(-_ALARMS_TO_CHOOSE_ON, None)), {}
+    quick = msgspec.structs.replace(settings, max_antecedent=min(3, settings.max_antecedent), items="plain")
+    for number, window in enumerate(WINDOWS):
+        with suppress(InputError):  # too long for this log, or too short for the lead
+            require_fit(log, window, settings)
+            skills[window] = 0.0
+            course = Course(newest, window, quick)
+            samples = course.sampler.sample(settings.spans[0])
+            skills[window] = course.learner.test_forward(samples, lambda done: None)[1][1]
+        progress("Choosing the window", (number + 1) / len(WINDOWS))
+    if not skills:
+        return WINDOWS[0]  # training says what is wrong
+    best = max(skills, key=lambda window: (max(skills[window], MIN_SKILL / 4), -abs(np.log(window / _USUAL_WINDOW))))
+    tried = ", ".join(f"{format_duration(window)} {skill:.1%}" for window, skill in skills.items())
+    logger.info(f"Chose windows of {format_duration(best)}. Skill on new alarms: {tried}.")
+    return best
+
+
+def verdict(model: Model) -> str:
+    """What the forward test within training showed, in words."""
+    efforts = model.training.efforts
+    skills = "; ".join(f"horizon {e.horizon} {e.skill:.0%}, on new alarms {e.skill_on_new:.0%}" for e in efforts)
+    best = max(effort.surest for effort in efforts)
+    if model.rules and best >= _LIKELY and max(effort.skill for effort in efforts) >= MIN_SKILL:
+        only_repeats = max(effort.skill_on_new for effort in efforts) < MIN_SKILL / 4
+        warning = " Of new alarms this log shows little to learn: only repeats were foreseen." * only_repeats
+        return f"Skill on the newest quarter, trained without it: {skills}.{warning}"
+    return (
+        "This log shows little to learn, so expect no confident predictions. Trained without its newest quarter, even "
+        f"the surest rules came true there only about {best:.0%} of the time (skill: {skills}). "
+        "A longer log or another --window may help."
+    )

@@ -43,11 +43,15 @@ class Layout:
     source_label: str | None  # leads each source's name: the file's, or the plant's
     source_is_assumed: bool
     alarm: list[int]
+    area: list[int]
+    label: list[int]
     states: list[int]  # every value must have a known meaning
     hints: list[int]  # values such as `RTN` or `H NR` mark rows that are no onsets
 
     def describe(self, columns: list[str]) -> str:
-        roles = {role: [columns[c] for c in getattr(self, role)] for role in ("time", "source", "alarm", "states")}
+        roles = {
+            role: [columns[c] for c in getattr(self, role)] for role in ("time", "source", "alarm", "area", "states")
+        }
         if self.source_label:
             roles["source"].insert(0, "none (one plant)" if self.source_label == "plant" else "the file's name")
         return ", ".join(f"{role.rstrip('s')}: {' + '.join(names)}" for role, names in roles.items() if names)
@@ -65,11 +69,15 @@ def count_roles(cells: list[str], options: ReadOptions) -> int:
 
 def lay_out(tables: Sequence[Table], options: ReadOptions) -> list[Layout]:
     """Where files differ, each uses those of the named columns that it has; but each name must be in some file."""
-    for role in (*_EVIDENT, "state"):
+    for role in (*_EVIDENT, "state", "area", "label"):
         for name in listed(getattr(options, role), [column for table in tables for column in table.columns]):
-            special = {"source": (SOURCE_IS_FILE, SOURCE_IS_PLANT), "state": (NO_STATE,)}.get(role, ())
+            special = {"source": (SOURCE_IS_FILE, SOURCE_IS_PLANT), "state": (NO_STATE,), "area": (NO_STATE,)}.get(
+                role, ()
+            )
             if name not in special and not any(_named(table, name) for table in tables):
-                raise _missing(tables[0], f"has no column {shorten(name)}, which --{role} names")
+                raise _missing(
+                    tables[0], f"has no column {shorten(name)}, which --{role.replace('label', 'groups')} names"
+                )
     return [_lay_out(table, options) for table in tables]
 
 
@@ -87,8 +95,10 @@ def _lay_out(table: Table, options: ReadOptions) -> Layout:
     states, hints = _markers(table, options, taken)
     if options.alarm is None and re.fullmatch(f"(tag|point){_NUMBERED}", _key(table.columns[found["alarm"][0]])):
         found["alarm"] += [column for column in _matching(table, _CONDITION, taken) if column not in states]
+    area = _named(table, options.area) if options.area else _matching(table, f"(plant)?area{_NUMBERED}", taken)[:1]
+    extras = area, _named(table, options.label), states, hints
     assumed = not found["source"] and not label
-    return Layout(found["time"], found["source"], "plant" if assumed else label, assumed, found["alarm"], states, hints)
+    return Layout(found["time"], found["source"], "plant" if assumed else label, assumed, found["alarm"], *extras)
 
 
 def _evident(table: Table, role: str, taken: list[int]) -> list[int]:

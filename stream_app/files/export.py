@@ -2,29 +2,34 @@
 
 import csv
 import re
-from collections.abc import Iterable
-from typing import BinaryIO, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, BinaryIO, TextIO
 
-import msgspec
 import pyarrow as pa
 import pyarrow.csv
 
 from stream_app.records.batch import AlarmBatch
 from stream_app.rules.rule import Rule
 
-RULE_COLUMNS = ("rule", *Rule.__struct_fields__)
+_FORMULA = re.compile(r"[=+@\t\r]|-(?!\d+$)")
+RULE_FIGURES = ("weight", "support", "fired", "hits", "precision", "recall", "f_beta", "lift")
 
 
-def rule_row(rule: Rule) -> tuple[object, ...]:
-    return (rule.id, *msgspec.structs.astuple(rule))
+def rule_columns(rules: Sequence[Rule]) -> dict[str, list[Any]]:
+    names: dict[str, list[Any]] = {
+        "rule": [rule.id for rule in rules],
+        "because": [rule.because for rule in rules],
+        "alarm": [rule.alarm for rule in rules],
+        "horizon": [str(rule.horizon) if rule.horizon.length > 1 else rule.horizon.last for rule in rules],
+    }
+    return names | {name: [getattr(rule, name) for rule in rules] for name in RULE_FIGURES}
 
 
-def write_rules(rules: Iterable[Rule], stream: TextIO) -> None:
+def write_columns(columns: Mapping[str, list[Any]], stream: TextIO) -> None:
+    """A tuple's parts are joined with plus signs."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(RULE_COLUMNS)
-    for rule in rules:
-        rule_id, _, _, *figures = rule_row(rule)
-        writer.writerow([rule_id, _inert(" + ".join(rule.because)), _inert(rule.alarm), *figures])
+    writer.writerow(columns)
+    writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
 
 
 def write_log(log: AlarmBatch, stream: BinaryIO) -> None:
@@ -37,6 +42,7 @@ def write_log(log: AlarmBatch, stream: BinaryIO) -> None:
         pa.csv.write_csv(table, stream, pa.csv.WriteOptions(include_header=False, quoting_style="none"))
 
 
-def _inert(text: str) -> str:
+def _cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if re.match(r"[=+@\t\r]|-(?!\d+$)", text) else text
+    text = " + ".join(value) if isinstance(value, tuple) else value
+    return f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text

@@ -23,6 +23,8 @@ class ReadOptions:
     alarm: Names = None
     state: Names = None
     onset: Names = None
+    area: Names = None
+    label: Names = None  # a column to note for each alarm, to group by
     time_format: TimeFormat = "auto"
     encoding: str | None = None
 

@@ -14,6 +14,7 @@ class ReadReport:
     bad: Counter[str] = field(default_factory=Counter)
     bad_rows: list[str] = field(default_factory=list)  # the first few of each file, with their places
     layouts: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)  # by alarm, its first value in the label column
 
     def add(self, other: "ReadReport") -> None:
         self.rows += other.rows
@@ -21,6 +22,7 @@ class ReadReport:
         self.skipped += other.skipped
         self.bad += other.bad
         self.bad_rows += other.bad_rows
+        self.labels = other.labels | self.labels
         self.layouts += [layout for layout in other.layouts if layout not in self.layouts]
 
     def summary(self) -> str:

@@ -19,6 +19,7 @@ from stream_app.records.batch import AlarmBatch
 from stream_app.records.names import fault_in, tidy
 from stream_app.records.states import State, is_plainly_no_onset, is_return_to_normal, read_state
 from stream_app.records.times import NO_TIME
+from stream_app.threads import one_ahead
 
 _JOINER = "\x1f"
 _EMPTY, _HEADER, _OTHER_STATE = "empty", "repeated header", "not an onset"
@@ -43,6 +44,12 @@ class _Coded:
         column = pa.chunked_array(blocks, pa.dictionary(pa.int32(), pa.string())).combine_chunks()
         values = [" ".join(filter(None, map(_unquoted, text.split(_JOINER)))) for text in column.dictionary.to_pylist()]
         return cls(column.indices.to_numpy(), values)
+
+    def first_for(self, keys: "_Coded", usable: Array) -> list[str]:
+        """For each value of `keys`, the first that is not blank here."""
+        rows = np.flatnonzero(usable & self.rows_where(bool))
+        first = dict(zip(*(part.tolist() for part in np.unique(keys.codes[rows], return_index=True)), strict=True))
+        return [self.values[self.codes[rows[first[key]]]] if key in first else "" for key in range(len(keys.values))]
 
     def rows_where(self, test: Callable[[str], object]) -> Array:
         return np.asarray(np.array([bool(test(value)) for value in self.values], bool)[self.codes])
@@ -71,7 +78,7 @@ def read_rows(
     table: Table, layout: Layout, options: ReadOptions, progress: Callable[[float], None]
 ) -> tuple[AlarmBatch, ReadReport]:
     """The table's alarms, in its order unless that is newest first."""
-    times, (source, alarm, *markers) = _read_columns(table, layout, options, progress)
+    times, (source, alarm, area, label, *markers) = _read_columns(table, layout, options, progress)
     time = times.settle()
     blank_time = np.zeros(len(time), bool)
     blank_time[np.concatenate(times.blank)] = True
@@ -93,32 +100,42 @@ def read_rows(
     verdicts.mark_values(alarm, lambda name: fault_in(name, "alarm"))
 
     source_names = [tidy(f"{layout.source_label or ''} {name}") for name in source.values]
-    batch = AlarmBatch(time, source.codes, alarm.codes, source_names, alarm.values)
+    areas = area.first_for(source, verdicts.codes == 0) if layout.area else []
+    batch = AlarmBatch(time, source.codes, alarm.codes, source_names, alarm.values, areas)
     if verdicts.codes.any():
         batch = batch.take(verdicts.codes == 0)
     if len(batch) and batch.time[0] > batch.time[-1] and (batch.time[1:] <= batch.time[:-1]).all():
         batch = batch.take(slice(None, None, -1))
     report = _account(table, verdicts)
     report.layouts.append(layout.describe(table.columns))
+    if layout.label:
+        report.labels = dict(zip(alarm.values, label.first_for(alarm, verdicts.codes == 0), strict=True))
     return batch, report
 
 
 def _read_columns(
     table: Table, layout: Layout, options: ReadOptions, progress: Callable[[float], None]
 ) -> tuple[TimeColumn, list[_Coded]]:
-    groups = [layout.source, layout.alarm, *([column] for column in layout.states + layout.hints)]
+    groups = [
+        layout.source,
+        layout.alarm,
+        layout.area,
+        layout.label,
+        *([column] for column in layout.states + layout.hints),
+    ]
     wanted = sorted({column for group in (layout.time, *groups) for column in group})
     times = TimeColumn(table.name, options.time_format)
     coded: list[list[pa.DictionaryArray]] = [[] for _ in groups]
-    for arrays, done in table.blocks(wanted):
+    for arrays, done in one_ahead(table.blocks(wanted)):
         block = dict(zip(wanted, arrays, strict=True))
         parts = [block[column] for column in layout.time]
         times.add(parts[0] if len(parts) == 1 else _joined(parts, " "))
         for blocks, group in zip(coded, groups, strict=True):
-            text = _joined([block[column] for column in group], _JOINER) if group else pa.repeat("", len(parts[0]))
-            blocks.append(text.dictionary_encode())
+            if group:
+                blocks.append(_joined([block[column] for column in group], _JOINER).dictionary_encode())
         progress(done)
-    return times, [_Coded.of(blocks) for blocks in coded]
+    blank = _Coded(np.zeros(times.rows, np.int32), [""])
+    return times, [_Coded.of(blocks) if blocks else blank for blocks in coded]
 
 
 def _joined(columns: Sequence[pa.Array], joiner: str) -> pa.Array:

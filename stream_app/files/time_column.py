@@ -16,7 +16,7 @@ class TimeColumn:
     def __init__(self, table_name: str, time_format: TimeFormat) -> None:
         self._table_name, self._format = table_name, time_format
         self._blocks: list[Readings] = []
-        self._rows = 0
+        self.rows = 0
         self._first = ""
         self.unreadable: dict[int, str] = {}  # the first few by row, for messages
         self.blank: list[Array] = [np.empty(0, np.int64)]
@@ -28,12 +28,12 @@ class TimeColumn:
         if len(failed):
             texts = pa.compute.utf8_trim_whitespace(column.take(failed).cast(pa.string())).fill_null("")
             is_blank = pa.compute.equal(texts, "").to_numpy(zero_copy_only=False)
-            self.blank.append(self._rows + failed[is_blank])
+            self.blank.append(self.rows + failed[is_blank])
             hopeless = (readings.day_first[failed] == readings.month_first[failed]) & ~is_blank
             for position in np.flatnonzero(hopeless)[: MAX_BAD_ROWS_LISTED if len(self.unreadable) < 1000 else 0]:
-                self.unreadable[self._rows + int(failed[position])] = texts[position].as_py()
+                self.unreadable[self.rows + int(failed[position])] = texts[position].as_py()
         self._blocks.append(readings)
-        self._rows += len(column)
+        self.rows += len(column)
 
     def settle(self) -> Array:
         """All times, NO_TIME where unreadable."""

@@ -117,16 +117,20 @@ class Decoder:
                 skip(meanings == meaning, meaning.value)
             skip(alarm.rows_where(is_return_to_normal) & (meanings == ""), State.CLEARED.value)
             refuse(meanings == "?", "invalid", lambda row: f"unknown state {shorten(state[row])}")
-        for role, text in (("source", source), ("alarm", alarm)):
-            faults = {name: fault_in(name, role) or "" for name in text.names}
+        for role, text in (("source", source), ("alarm", alarm), ("area", area)):
+            faults = {name: fault_in(name, role) or "" for name in text.names if name or role != "area"}
             refuse(text.rows_where(faults.get), "invalid", lambda row: faults[text[row]])  # noqa: B023
         refuse(time == NO_TIME, "invalid", lambda row: _time_fault(given_times[row]))
         refuse(time > now + self._max_skew, "future",
                lambda row: f"dated {format_time(time[row])} UTC, but it arrived at {format_time(now)}")  # fmt: skip
 
+        named = np.flatnonzero(accepted & area.rows_where(bool))
+        sources, first = np.unique(source.codes[named], return_index=True)
+        areas = np.full(len(source.names), "", object)
+        areas[sources] = np.array(area.names, object)[area.codes[named[first]]]
         routes = np.where(area.rows_where(bool), len(source.names) + area.codes, source.codes)
         quiet_until = np.where(accepted & (quiet_until <= now + self._max_skew), quiet_until, NO_TIME)
-        batch = AlarmBatch(time, source.codes, alarm.codes, source.names, names)
+        batch = AlarmBatch(time, source.codes, alarm.codes, source.names, names, areas.tolist() if len(named) else [])
         return Decoded(batch, accepted, routes, source.names + area.names, quiet_until, unusable, +skipped)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
 
+import msgspec
 import numpy as np
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -29,6 +30,7 @@ from stream_app.records.messages import Origin
 from stream_app.records.times import NO_TIME
 
 REPORT_SECONDS = 1.0
+_EVERYWHERE = -1
 
 logger = logging.getLogger("forewarn")
 
@@ -169,6 +171,8 @@ class Intake:
 
         batch, rows = _with_quiet_rows(decoded)
         routes = np.array([zlib.crc32(name.encode()) % self._journal_partitions for name in decoded.route_names])
+        # Maintenance need not name its source's area, so it goes wherever the source may be.
+        routes = np.full_like(routes, _EVERYWHERE) if is_maintenance else routes
         return _Rows(batch, routes[decoded.routes[rows]], input_numbers[rows], offset[rows])
 
     def _offsets_behind(self, consumer: Consumer) -> dict[tuple[str, int], int]:
@@ -204,7 +208,7 @@ class Intake:
             for name in ("route", "input", "offset")
         )
         for partition in range(self._journal_partitions):
-            rows = np.flatnonzero(route == partition)
+            rows = np.flatnonzero((route == partition) | (route == _EVERYWHERE))
             entry = Entry(
                 self._activation.number,
                 self._all_inputs,
@@ -223,6 +227,4 @@ def _with_quiet_rows(decoded: Decoded) -> tuple[AlarmBatch, Array]:
     rows = np.repeat(np.arange(len(has_quiet)), decoded.accepted.astype(np.int8) + has_quiet)
     batch, is_quiet = decoded.batch.take(rows), np.diff(rows, prepend=-1) == 0
     batch.time[is_quiet], batch.alarm[is_quiet] = decoded.quiet_until[has_quiet], len(batch.alarm_names)
-    return AlarmBatch(
-        batch.time, batch.source, batch.alarm, batch.source_names, [*batch.alarm_names, Signal.QUIET.value]
-    ), rows
+    return msgspec.structs.replace(batch, alarm_names=[*batch.alarm_names, Signal.QUIET.value]), rows

@@ -139,12 +139,12 @@ class TransactionalLoop:
         self.assigned, self._membership = [], None
 
 
-def _within_patience(call: Callable[..., None], *arguments: Any) -> None:
+def _within_patience(call: Callable[..., object], *arguments: Any) -> None:
     """librdkafka ignores the timeout of sending offsets if their coordinator goes away, and may never return.
 
     The call is then left behind. It can do no harm: the next producer fences its own.
     """
-    outcome: Future[None] = Future()
+    outcome: Future[object] = Future()
 
     def run() -> None:
         try:

@@ -12,7 +12,7 @@ from stream_app.kafka.clients import Clients, Record, produce
 from stream_app.kafka.history import history_records
 from stream_app.kafka.topics import INPUTS, ensure_topics
 from stream_app.progress import Progress
-from stream_app.records.batch import AlarmBatch, Signal, is_signal
+from stream_app.records.batch import AlarmBatch, Signal, encode, is_signal
 from stream_app.records.durations import SECOND
 from stream_app.records.maintenance import ACTION_OF
 from stream_app.records.states import is_return_to_normal
@@ -72,13 +72,17 @@ def _paced(log: AlarmBatch, clients: Clients, speed: float | None, progress: Pro
 
 
 def _last_alarms(log: AlarmBatch) -> Array:
-    """A mask of each source's last alarm."""
-    rows = np.flatnonzero(~log.rows_of(*Signal))
+    """A mask of the alarms after which their area, or else their source, has no event."""
+    key = encode(_keys(log))[0][log.source]
     last = np.full(len(log.source_names), -1)
-    np.maximum.at(last, log.source[rows], rows)
+    np.maximum.at(last, key, np.arange(len(log)))
     is_last = np.zeros(len(log), bool)
     is_last[last[last >= 0]] = True
-    return is_last
+    return is_last & ~log.rows_of(*Signal)
+
+
+def _keys(log: AlarmBatch) -> list[str]:
+    return [area or name for name, area in zip(log.source_names, log.areas(), strict=True)]
 
 
 class _Encoder:
@@ -86,11 +90,15 @@ class _Encoder:
 
     def __init__(self, log: AlarmBatch, clients: Clients) -> None:
         self._quiet_until = to_datetime(log.time[-1])
-        self._keys = [name.encode() for name in log.source_names]
+        self._keys = [key.encode() for key in _keys(log)]
         self._topics = [
             clients.connection.name("maintenance" if is_signal(name) else "alarms") for name in log.alarm_names
         ]
-        self._sources = [b'Z","source":' + msgspec.json.encode(name) for name in log.source_names]
+        self._areas = [{"area": area} if area else {} for area in log.areas()]
+        self._sources = [
+            b'Z",' + msgspec.json.encode({"source": name, **area})[1:-1]
+            for name, area in zip(log.source_names, self._areas, strict=True)
+        ]
         self._endings = [input_message(0, "", name).partition(b'"source":""')[2] for name in log.alarm_names]
 
     def records(self, batch: AlarmBatch, is_last: Array) -> list[Record]:
@@ -108,6 +116,8 @@ class _Encoder:
         for row in np.flatnonzero(is_last).tolist():
             names = batch.source_names[batch.source[row]], batch.alarm_names[batch.alarm[row]]
             records[row] = records[row]._replace(
-                value=input_message(batch.time[row], *names, quiet_until=self._quiet_until)
+                value=input_message(
+                    batch.time[row], *names, **self._areas[batch.source[row]], quiet_until=self._quiet_until
+                )
             )
         return records

@@ -109,7 +109,7 @@ class Shard:
         if len(self.engine.sources) + len(run.batch.source_names) > self._settings.max_sources:
             surplus = self._surplus_rows(run, self.engine)
             detail = f"its journal partition already has {self._settings.max_sources:,} sources"
-            effects.refused.append((run.take(surplus & ~run.batch.rows_of(Signal.QUIET)), "too many sources", detail))
+            effects.refused.append((run.take(surplus & ~run.batch.rows_of(*Signal)), "too many sources", detail))
             run = run.take(~surplus)
             run.batch = run.batch.compact()
         effects.outputs += [engine.process(run.batch) for engine in self._engines]

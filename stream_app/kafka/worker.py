@@ -10,6 +10,7 @@ from contextlib import closing
 from typing import Any
 
 import msgspec
+from confluent_kafka import KafkaError, KafkaException
 
 from stream_app.engine.model import Model
 from stream_app.kafka.avro import AvroReader
@@ -133,9 +134,14 @@ class Worker:
 
     def _others_are_running(self) -> bool:
         group = self._clients.connection.name(Processor.name)
-        return bool(
-            self._clients.admin.describe_consumer_groups([group], request_timeout=PATIENCE)[group].result().members
-        )
+        try:
+            return bool(
+                self._clients.admin.describe_consumer_groups([group], request_timeout=PATIENCE)[group].result().members
+            )
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.GROUP_ID_NOT_FOUND:
+                raise
+            return False
 
 
 def _model_age(registry: Registry) -> float:

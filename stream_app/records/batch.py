@@ -13,7 +13,7 @@ from stream_app.compiled import Array
 class Signal(StrEnum):
     """What a row can say in place of an alarm. No alarm's name starts with NUL."""
 
-    QUIET = "\0quiet"  # the source raised nothing more up to this time
+    QUIET = "\0quiet"  # the source, and its area, raised nothing more up to this time
     MAINTAINED = "\0maintained"
     OUT_OF_SERVICE = "\0out of service"
     IN_SERVICE = "\0in service"
@@ -31,6 +31,7 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
     alarm: np.ndarray  # int32
     source_names: list[str]
     alarm_names: list[str]
+    source_areas: list[str] = []  # beside `source_names`, or empty if none has an area
 
     def __len__(self) -> int:
         return len(self.time)
@@ -47,6 +48,10 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
             return self
         return self.take(np.argsort(self.time, kind="stable"))
 
+    def areas(self) -> list[str]:
+        """Each source's area; an empty name is none."""
+        return self.source_areas or [""] * len(self.source_names)
+
     def rows_of(self, *names: str) -> Array:
         """A mask of the rows with one of these alarms or signals."""
         return np.asarray(np.array([name in names for name in self.alarm_names], bool)[self.alarm])
@@ -55,7 +60,7 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
         """With just the names in use."""
         source, source_names = _compact(self.source, self.source_names)
         alarm, alarm_names = _compact(self.alarm, self.alarm_names)
-        return AlarmBatch(self.time, source, alarm, source_names, alarm_names)
+        return AlarmBatch(self.time, source, alarm, source_names, alarm_names, _areas_of(source_names, [self]))
 
     @classmethod
     def from_names(cls, times: Sequence[int] | Array, sources: Sequence[str], alarms: Sequence[str]) -> Self:
@@ -69,7 +74,14 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
         parts = [batch.compact() for batch in batches] or [cls.from_names([], [], [])]
         source, source_names = _unite([(part.source, part.source_names) for part in parts])
         alarm, alarm_names = _unite([(part.alarm, part.alarm_names) for part in parts])
-        return cls(np.concatenate([part.time for part in parts]), source, alarm, source_names, alarm_names)
+        return cls(
+            np.concatenate([part.time for part in parts]),
+            source,
+            alarm,
+            source_names,
+            alarm_names,
+            _areas_of(source_names, parts),
+        )
 
 
 def encode(names: Sequence[str]) -> tuple[Array, list[str]]:
@@ -77,6 +89,13 @@ def encode(names: Sequence[str]) -> tuple[Array, list[str]]:
     distinct = sorted(set(names))
     position = dict(zip(distinct, range(len(distinct)), strict=True))
     return np.fromiter(map(position.__getitem__, names), np.int32, len(names)), distinct
+
+
+def _areas_of(sources: list[str], batches: Sequence[AlarmBatch]) -> list[str]:
+    """The first that any batch gives for each."""
+    pairs = (pair for batch in reversed(batches) for pair in zip(batch.source_names, batch.source_areas, strict=False))
+    known = {source: area for source, area in pairs if area}
+    return [known.get(source, "") for source in sources] if known else []
 
 
 def _compact(codes: Array, names: list[str]) -> tuple[Array, list[str]]:

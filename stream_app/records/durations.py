@@ -37,3 +37,16 @@ def format_duration(length: int) -> str:
         if length and length % unit == 0:
             return f"{length // unit}{name}"
     return f"{length / SECOND:g}s"
+
+
+def describe_lead(seconds: float | None) -> str:
+    """Roughly, for people."""
+    if seconds is None:
+        return "-"
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )

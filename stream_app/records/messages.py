@@ -20,6 +20,7 @@ class Prediction(msgspec.Struct, tag="prediction"):
     because: list[str]
     rule: str
     model: str
+    also: list[list[str]]
 
 
 class Outcome(msgspec.Struct, tag="outcome"):

@@ -25,17 +25,19 @@ def default_significance(alarm_types: int) -> float:
 
 
 @subkernel
+def evidence(hits: int, fired: int, shorter: float) -> float:
+    """For a rule that is more precise than its best shorter form."""
+    precision = hits / fired
+    of_misses = (fired - hits) * math.log((1 - precision) / (1 - shorter)) if hits < fired else 0.0
+    return hits * math.log(precision / shorter) + of_misses
+
+
+@subkernel
 def clears(bar: Bar, hits: int, fired: int, shorter: float) -> bool:
     """Whether a rule reaches the bar, given the best precision among its shorter forms."""
-    if hits < bar.support:
+    if hits < bar.support or hits / fired < bar.precision or hits / fired <= shorter:
         return False
-    precision = hits / fired
-    if precision < bar.precision or precision <= shorter:
-        return False
-    evidence = hits * math.log(precision / shorter)
-    if hits < fired:
-        evidence += (fired - hits) * math.log((1 - precision) / (1 - shorter))
-    return evidence >= bar.evidence
+    return evidence(hits, fired, shorter) >= bar.evidence
 
 
 @subkernel

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.rules.observations import Observations
-from stream_app.rules.rows import tally
+from stream_app.rules.samples import Samples
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Runs of whole windows that hold about equally many observations."""
+    """Runs of whole windows that hold about equally many observations.
+
+    A view is the data that rules are mined from: view `f` leaves out fold `f`, the last view nothing.
+    """
 
     edges: Array  # fold `f` is the windows from edges[f] up to, but not, edges[f + 1]
-    base_rates: Array  # by item and view: the share of all sources' windows, empty ones too, that hold it
-
-    # A view is the data that rules are mined from: view `f` leaves out fold `f`, the last view nothing.
+    base_rates: Array  # by alarm and view: its chance within the horizon, if any window were like any other
 
     @property
     def count(self) -> int:
@@ -27,18 +27,17 @@ class Folds:
         return np.searchsorted(self.edges, windows, side="right") - 1
 
     @classmethod
-    def cut(cls, observations: Observations, count: int) -> "Folds":
-        windows = observations.window
-        inner = np.quantile(windows, np.arange(1, count) / count, method="higher")
-        edges = np.concatenate([[windows.min()], inner, [windows.max() + 1]]).astype(np.int64)
-        fold = np.searchsorted(inner, windows, side="right")
-        held_out = np.column_stack([count_items(observations, fold == index) for index in range(count + 1)])
+    def cut(cls, samples: Samples, count: int) -> "Folds":
+        """Windows without alarms count in the base rates."""
+        edges = fold_edges(samples.window, count, samples.end)
+        bounds = np.searchsorted(samples.window, edges)
+        held_out = np.column_stack([samples.raised(slice(*bounds[fold : fold + 2])) for fold in range(count)])
+        outside = held_out.sum(axis=1, keepdims=True) - np.pad(held_out, ((0, 0), (0, 1)))
         spans = edges[-1] - edges[0] - np.append(np.diff(edges), 0)
-        cells = np.maximum(spans * float(observations.source_count), 1)
-        return cls(edges, (observations.counts[:, None] - held_out) / cells)
+        a_window = outside / np.maximum(spans * float(samples.source_count), 1)
+        return cls(edges, 1 - (1 - a_window) ** samples.horizon.length if samples.horizon.length > 1 else a_window)
 
 
-def count_items(observations: Observations, chosen: Array) -> Array:
-    """For each item, how many of the chosen observations hold it."""
-    weights = np.bincount(observations.itemset[chosen], minlength=observations.nothing + 1)
-    return tally(observations.itemsets, weights, len(observations.names))
+def fold_edges(windows: Array, count: int, end: int) -> Array:
+    """`windows` ascend."""
+    return np.append(windows[-(-(len(windows) - 1) * np.arange(count) // count)], end)

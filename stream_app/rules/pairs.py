@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_app.compiled import Array, kernel
-from stream_app.rules.observations import Observations
 from stream_app.rules.rows import Rows, gather, transpose
+from stream_app.rules.samples import Samples
 
 
 @dataclass(frozen=True)
@@ -29,40 +29,39 @@ class Projection:
 
 
 class Pairs:
-    """Pairs of itemsets, each in a block. What a block means is up to the maker."""
+    """Pairs of an itemset and the alarms that followed, each in a block. What a block means is up to the maker."""
 
-    def __init__(self, observations: Observations, before: Array, after: Array, blocks: Array) -> None:
+    def __init__(self, samples: Samples, before: Array, after: Array, blocks: Array) -> None:
         blocks = blocks.astype(np.int8)
         order = np.argsort(blocks, kind="stable")
         self._table = np.column_stack([before[order], after[order], blocks[order]]).astype(np.int32, copy=False)
-        self.itemsets = observations.itemsets
-        self._nothing = observations.nothing
+        self._sets = samples.itemsets, samples.alarmsets
         self._block_count = int(blocks.max(initial=0)) + 1
-        self.item_count = len(observations.names)
-        self._by_item = transpose(self.itemsets, self._table[:, 0].copy(), self.item_count)
+        self.item_count, self.alarm_count = samples.item_count, samples.alarm_count
+        self._by_item = transpose(samples.itemsets, self._table[:, 0].copy(), self.item_count)
 
     @classmethod
-    def merged(cls, observations: Observations, before: Array, after: Array) -> "Pairs":
+    def merged(cls, samples: Samples) -> "Pairs":
         """Equal pairs merged into one. A pair in block `b` weighs 2**b, so one seen 5 times is in 0 and 2.
 
         A weighted count is then still a bit count, shifted by the word's block.
         """
-        distinct, weights = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
+        distinct, weights = np.unique(samples.before.astype(np.int64) << 32 | samples.after, return_counts=True)
         parts = [distinct[weights >> power & 1 == 1] for power in range(int(weights.max(initial=1)).bit_length())]
         joined = np.concatenate(parts)
         powers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        return cls(observations, joined >> 32, joined & 0xFFFFFFFF, powers)
+        return cls(samples, joined >> 32, joined & 0xFFFFFFFF, powers)
 
-    def block(self, block: int) -> Array:
-        """The pairs of one block, as rows that start with their two itemsets."""
-        return self._table[slice(*np.searchsorted(self._table[:, 2], [block, block + 1]))]
+    def occurring_items(self) -> list[int]:
+        return np.flatnonzero(np.diff(self._by_item.starts)).tolist()
 
     def project(self, root: int) -> Projection:
         chosen = self._by_item.values[self._by_item.starts[root] : self._by_item.starts[root + 1]]
         word_blocks = np.empty(len(chosen) // 64 + self._block_count, np.int64)
-        sides = np.full((2, 64 * len(word_blocks)), self._nothing, np.int32)
+        sides = np.empty((2, 64 * len(word_blocks)), np.int32)
+        sides[0], sides[1] = (len(sets.starts) - 2 for sets in self._sets)
         words = _align(self._table, chosen, sides, word_blocks)
-        before, after = (gather(self.itemsets, side[: 64 * words]) for side in sides)
+        before, after = (gather(sets, side[: 64 * words]) for sets, side in zip(self._sets, sides, strict=True))
         return Projection(before, after, word_blocks[:words])
 
 

@@ -37,10 +37,23 @@ def first_twins(rows: Rows) -> Array:
     return twins
 
 
+def distinct(rows: Rows) -> tuple[Array, Rows]:
+    """Taking rows as sets: each one's index among the distinct ones, and those, followed by an empty row.
+
+    It sorts each row in place.
+    """
+    _sort_rows(rows)
+    twins = first_twins(rows)
+    is_first = twins == np.arange(len(twins), dtype=np.int32)
+    sets = gather(rows, np.flatnonzero(is_first).astype(np.int32))
+    return (np.cumsum(is_first, dtype=np.int32) - 1)[twins], Rows(np.append(sets.starts, sets.starts[-1]), sets.values)
+
+
 def gather(rows: Rows, chosen: Array) -> Rows:
     """A copy of the chosen rows, side by side in memory."""
-    lengths = rows.starts[chosen + 1] - rows.starts[chosen]
-    copy = Rows.of_lengths(lengths, np.empty(lengths.sum(), np.int32))
+    starts = np.zeros(len(chosen) + 1, np.int64)
+    _measure(rows, chosen, starts)
+    copy = Rows(starts, np.empty(starts[-1], np.int32))
     _copy(rows, chosen, copy.values)
     return copy
 
@@ -77,6 +90,26 @@ def to_bitmaps(rows: Rows, size: int) -> Array:
 
 
 @subkernel
+def sort(values: Array) -> None:
+    """Shell's sort: numba's own allocates."""
+    gap = len(values)
+    while gap > 1:
+        gap = 1 if gap < 16 else gap * 3 // 10 | 1
+        for position in range(gap, len(values)):
+            value, place = values[position], position
+            while place >= gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+
+
+@kernel
+def _sort_rows(rows: Rows) -> None:
+    for index in range(len(rows.starts) - 1):
+        sort(row(rows, index))
+
+
+@subkernel
 def _equal(first: Array, second: Array) -> bool:
     if len(first) != len(second):
         return False
@@ -99,6 +132,12 @@ def _find_twins(rows: Rows, table: Array, twins: Array) -> None:
         if table[slot] < 0:
             table[slot] = index
         twins[index] = table[slot]
+
+
+@kernel
+def _measure(rows: Rows, chosen: Array, starts: Array) -> None:
+    for position in range(len(chosen)):
+        starts[position + 1] = starts[position] + len(row(rows, chosen[position]))
 
 
 @kernel

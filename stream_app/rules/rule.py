@@ -1,27 +1,28 @@
-"""A rule and what validation measured of it."""
+"""What training makes: rules, and the forecasts that they feed."""
 
 import hashlib
 from typing import Annotated
 
 import msgspec
 
+from stream_app.rules.items import Item
 from stream_app.rules.settings import MAX_ANTECEDENT, Horizon
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+LogOdds = Annotated[float, msgspec.Meta(ge=-100, le=100)]
 
 
 class Rule(msgspec.Struct, frozen=True, gc=False):
-    """When every alarm of `because` came in a source's window, `alarm` comes `horizon` windows later.
+    """When all `items` are true of a source's window, `alarm` comes within the `horizon`.
 
-    `support` counts the windows of the whole log in which that held. All other figures come from folds that
-    the rule was not mined from: there it `fired` so often, with so many `hits`. `probability` counts
-    only the windows in which no better rule fired.
+    `support` counts the windows of the whole log in which that held. The figures after it come from folds that
+    the rule was not mined from: there it `fired` so often, with so many `hits`.
     """
 
-    because: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_ANTECEDENT)]
+    items: Annotated[tuple[Item, ...], msgspec.Meta(min_length=1, max_length=MAX_ANTECEDENT)]
     alarm: str
     horizon: Horizon
-    probability: Share
+    weight: Annotated[float, msgspec.Meta(gt=0, le=100)]
     support: int
     fired: int
     hits: int
@@ -31,10 +32,22 @@ class Rule(msgspec.Struct, frozen=True, gc=False):
     lift: float
 
     @property
+    def because(self) -> tuple[str, ...]:
+        return tuple(map(str, self.items))
+
+    @property
     def id(self) -> str:
         """The same in every model that has this rule."""
-        return hashlib.sha256(msgspec.json.encode([self.because, self.horizon, self.alarm])).hexdigest()[:12]
+        return hashlib.sha256(msgspec.json.encode([self.items, self.horizon, self.alarm])).hexdigest()[:12]
 
-    def rank(self) -> tuple[float, int, tuple[str, ...], int, str]:
-        """Sort key: the most probable first, then the shortest."""
-        return -self.probability, len(self.because), self.because, self.horizon, self.alarm
+    def rank(self) -> tuple[float, int, tuple[Item, ...], Horizon, str]:
+        """Sort key: the most convincing first, which a short record is not; then the shortest."""
+        return -self.hits / (self.fired + 2), len(self.items), self.items, self.horizon, self.alarm
+
+
+class Forecast(msgspec.Struct, frozen=True):
+    """One horizon's way from the weights of the rules that fire to a probability."""
+
+    horizon: Horizon
+    biases: dict[str, LogOdds]
+    curve: list[tuple[Annotated[int, msgspec.Meta(ge=-10_000, le=10_000)], Annotated[float, msgspec.Meta(gt=0, lt=1)]]]

@@ -10,11 +10,22 @@ from stream_app.rules.evidence import Bar, clears, may_improve
 from stream_app.rules.pairs import Pairs, Projection
 from stream_app.rules.rows import Rows, renumber, tally, to_bitmaps
 from stream_app.rules.settings import Budget, MiningSettings
-from stream_app.rules.threads import MAX_THREADS, in_parallel
 from stream_app.rules.walk import LIVE, Singles, Stack, View, walk
+from stream_app.threads import MAX_THREADS, in_parallel
 
 # What validation holds for a candidate and for each of its shorter forms.
 _BYTES_A_FORM = 256
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which rules may be mined. A rule's items and target are all of one group."""
+
+    weaker: Array  # by item: the one that it implies, or -1
+    longest: Array  # by item: the longest antecedent that it may be in
+    item_groups: Array
+    alarm_groups: Array
+    targets: Array  # a mask of the alarms to predict
 
 
 @dataclass(frozen=True)
@@ -33,12 +44,12 @@ class _OverBudget(Exception):
 
 
 def search(
-    pairs: Pairs, base_rates: Array, bar: Bar, settings: MiningSettings, progress: Callable[[float], None]
+    pairs: Pairs, base_rates: Array, scope: Scope, bar: Bar, settings: MiningSettings, progress: Callable[[float], None]
 ) -> Candidates:
     """Double the support until the search fits. Whether it fits does not depend on the order of its parts."""
     raised_for = None
     while True:
-        attempt = _Attempt(pairs, base_rates, bar, settings)
+        attempt = _Attempt(pairs, base_rates, scope, bar, settings)
         try:
             return Candidates(attempt.run(progress), bar, raised_for, attempt.work)
         except _OverBudget as excess:
@@ -66,8 +77,8 @@ class _Walked:
 class _Attempt:
     """A search at one support. Half of the memory budget is for candidates, half for the threads."""
 
-    def __init__(self, pairs: Pairs, base_rates: Array, bar: Bar, settings: MiningSettings) -> None:
-        self.pairs, self.base_rates, self.bar = pairs, base_rates, bar
+    def __init__(self, pairs: Pairs, base_rates: Array, scope: Scope, bar: Bar, settings: MiningSettings) -> None:
+        self.pairs, self.base_rates, self.scope, self.bar = pairs, base_rates, scope, bar
         self.depth = settings.max_antecedent
         self.max_work = int(settings.work_budget * 1e9)
         self.max_memory = int(settings.memory_budget * 1e6 / 2)
@@ -75,10 +86,15 @@ class _Attempt:
         self.work = self.memory = 0
 
     def run(self, progress: Callable[[float], None]) -> Array:
-        roots = []
-        for root in in_parallel(self._count_root, range(self.pairs.item_count)):
+        roots = [
+            _Root(np.empty(0, np.int32), np.empty(0), np.empty(0, bool), np.empty(0, bool))
+        ] * self.pairs.item_count
+        occurring = self.pairs.occurring_items()
+        for item, root in zip(occurring, in_parallel(self._count_root, occurring), strict=True):
             self._spend(0, 12 * len(root.targets) + _BYTES_A_FORM * int(root.is_rule.sum()))
-            roots.append(root)
+            roots[item] = root
+        for item in range(len(roots)):
+            self._compare_with_weaker(item, roots)
         found = [self._one_item_rules(item, root) for item, root in enumerate(roots)]
         singles = Singles(
             Rows.of_lengths(
@@ -109,11 +125,22 @@ class _Attempt:
         projection = self.pairs.project(item)
         weights = _weights(projection)
         fired = int(weights[np.diff(projection.before.starts) > 0].sum())
-        hits = tally(projection.after, weights, self.pairs.item_count)
-        targets = np.flatnonzero(hits >= self.bar.support)
+        hits = tally(projection.after, weights, self.pairs.alarm_count)
+        targets = np.flatnonzero((hits >= self.bar.support) & (self.scope.alarm_groups == self.scope.item_groups[item]))
         verdicts = np.empty((2, len(targets)), bool)
         _judge_root(self.bar, hits[targets], fired, self.base_rates[targets], verdicts)
         return _Root(targets.astype(np.int32), hits[targets] / max(fired, 1), *verdicts)
+
+    def _compare_with_weaker(self, item: int, roots: list[_Root]) -> None:
+        """Lift the precision that longer rules must beat to that of the item's weaker forms."""
+        root, weaker = roots[item], self.scope.weaker[item]
+        while weaker >= 0 and len(root.targets):
+            np.maximum(
+                root.precision,
+                roots[weaker].precision[np.searchsorted(roots[weaker].targets, root.targets)],
+                out=root.precision,
+            )
+            weaker = self.scope.weaker[weaker]
 
     def _one_item_rules(self, item: int, root: _Root) -> Array:
         rules = np.full((int(root.is_rule.sum()), self.depth + 1), -1, np.int32)
@@ -137,13 +164,20 @@ class _Attempt:
 
     def _view(self, projection: Projection, root: int, targets: Array) -> View:
         size = self.pairs.item_count
-        target_rows = renumber(projection.after, targets, size)
+        target_rows = renumber(projection.after, targets, self.pairs.alarm_count)
         # An item must come often enough before some live target. Rarer items are roots of their own.
         hits = tally(projection.before, _weights(projection) * (np.diff(target_rows.starts) > 0), size)
+        hits[self.scope.item_groups != self.scope.item_groups[root]] = 0
         items = (root + np.flatnonzero(hits[root:] >= self.bar.support)).astype(np.int32)
         item_bits = to_bitmaps(renumber(projection.before, items, size), len(items))
         return View(
-            items, targets, item_bits, to_bitmaps(target_rows, len(targets)), target_rows, projection.word_blocks
+            items,
+            self.scope.longest[items],
+            targets,
+            item_bits,
+            to_bitmaps(target_rows, len(targets)),
+            target_rows,
+            projection.word_blocks,
         )
 
 

@@ -9,53 +9,50 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.compiled import Array, count_bits, kernel
-from stream_app.rules.evidence import Bar, clears
+from stream_app.rules.evidence import Bar, clears, evidence
+from stream_app.rules.items import Kind
 from stream_app.rules.pairs import Pairs
 from stream_app.rules.rows import Rows, first_twins, renumber, to_bitmaps
-from stream_app.rules.threads import in_parallel
+from stream_app.threads import in_parallel
 
-RECORD = np.dtype([("support", "i8"), ("fired", "i8"), ("hits", "i8")])
-"""A rule's support in the whole log, and its record in the folds whose other nine yield it."""
+RECORD = np.dtype([("mined", "?"), ("evidence", "f8"), ("support", "i8"), ("fired", "i8"), ("hits", "i8")], align=True)
+"""Whether and how strongly the whole log yields a rule; and its record in the folds whose other nine yield it."""
 
 
 class Forms(NamedTuple):
     """Candidates and all their shorter forms, each once, the shortest first."""
 
     rules: Array  # a target, then ascending items, padded with -1
-    parents: Array  # the forms with one item less, padded with -1
+    parents: Array  # the forms a step shorter, padded with -1
 
 
-def shorter_forms(candidates: Array) -> Forms:
-    width = candidates.shape[1] - 1
-    lengths = (candidates[:, 1:] >= 0).sum(axis=1)
-    levels: list[Array] = []
-    parents: list[Array] = []
-    wanted = np.empty((0, width + 1), np.int32)
-    for length in range(width, 0, -1):
-        listed = np.concatenate([wanted, candidates[lengths == length]])
+def shorter_forms(candidates: Array, weaker: Array) -> Forms:
+    """A step shorter is a form with one item weakened or, if it has no `weaker` one, left out."""
+    steps = np.append(np.ones(len(weaker), int), 0)  # from each item down to nothing; padding reads the last place
+    for _ in Kind:
+        steps[:-1] = 1 + steps[weaker]
+    sizes, width = steps[candidates[:, 1:]].sum(axis=1), candidates.shape[1] - 1
+    levels, links, wanted = [candidates[:0]], [], candidates[:0]
+    for size in range(int(sizes.max(initial=0)), -1, -1):
+        listed = np.concatenate([wanted, candidates[sizes == size]])
         twins = first_twins(Rows.of_table(listed))
         is_first = twins == np.arange(len(twins))
-        if levels:
-            parents.append((np.cumsum(is_first) - 1)[twins[: len(wanted)]].reshape(length + 1, -1).T)
-        levels.append(listed[is_first])
-        padded = np.pad(levels[-1], ((0, 0), (0, 1)), constant_values=-1)
-        wanted = np.concatenate([np.delete(padded, column + 1, axis=1) for column in range(length)])
+        link = np.full((len(levels[-1]), width), -1)
+        link[levels[-1][:, 1:] >= 0] = (np.cumsum(is_first) - 1)[twins[: len(wanted)]]
+        links.append(link if size else np.full_like(link, -1))
+        levels.append(listed[is_first] if size else listed[:0])
+        form, place = np.nonzero(levels[-1][:, 1:] >= 0)
+        wanted = levels[-1][form]
+        wanted[np.arange(len(form)), place + 1] = weaker[wanted[np.arange(len(form)), place + 1]]
+        wanted[:, 1:] = np.sort(wanted[:, 1:].astype(np.uint32), axis=1).astype(np.int32)  # -1 goes last
 
-    rules = np.concatenate(levels[::-1])
-    links = np.full((len(rules), width), -1, np.int32)
-    start = 0
-    for shorter, linked in zip(levels[::-1], parents[::-1], strict=False):
-        end = start + len(shorter)
-        links[end : end + len(linked), : linked.shape[1]] = start + linked
-        start = end
-    return Forms(rules, links)
+    starts = np.cumsum([0, *map(len, levels[::-1])])
+    parents = [np.where(link >= 0, start + link, -1) for start, link in zip(starts, links[::-1], strict=False)]
+    return Forms(np.concatenate(levels[::-1]), np.concatenate(parents).astype(np.int32))
 
 
-def validate(forms: Forms, pairs: Pairs, base_rates: Array, bar: Bar, memory: int) -> tuple[Array, Array]:
-    """The RECORD of each form, and its precision in each view that yields it, else 0.
-
-    Blocks of `pairs` are folds; the last holds the pairs that straddle an edge.
-    """
+def validate(forms: Forms, pairs: Pairs, base_rates: Array, bar: Bar, memory: int) -> Array:
+    """The RECORD of each form. Blocks of `pairs` are folds; the last holds the pairs that straddle an edge."""
     views = base_rates.shape[1]
     counts = np.zeros((len(forms.rules), 2, views), np.int32)
     by_root = np.lexsort(forms.rules[:, :2].T)
@@ -65,21 +62,21 @@ def validate(forms: Forms, pairs: Pairs, base_rates: Array, bar: Bar, memory: in
     def count_root(index: int) -> None:
         projection = pairs.project(roots[index])
         group = groups[index]
-        for targets in projection.slices(np.unique(forms.rules[group, 0]), memory):
-            chosen = group[np.isin(forms.rules[group, 0], targets)]
+        group_targets = forms.rules[group, 0]
+        for targets in projection.slices(np.unique(group_targets), memory):
+            chosen = group[(targets[0] <= group_targets) & (group_targets <= targets[-1])]
             rules = forms.rules[chosen]
             items = np.unique(rules[:, 1:][rules[:, 1:] >= 0])
             rules[:, 0] = np.searchsorted(targets, rules[:, 0])
             rules[:, 1:] = np.where(rules[:, 1:] >= 0, np.searchsorted(items, rules[:, 1:]), -1)
             item_bits = to_bitmaps(renumber(projection.before, items, pairs.item_count), len(items))
-            target_bits = to_bitmaps(renumber(projection.after, targets, pairs.item_count), len(targets))
+            target_bits = to_bitmaps(renumber(projection.after, targets, pairs.alarm_count), len(targets))
             _count(rules, item_bits, target_bits, projection.word_blocks, chosen, counts)
 
     list(in_parallel(count_root, range(len(roots))))
     records = np.zeros(len(forms.rules), RECORD)
-    trained = np.zeros((len(records), views))
-    _judge(forms, counts, base_rates, bar, np.empty((len(records), views)), records, trained)
-    return records, trained
+    _judge(forms, counts, base_rates, bar, np.empty((len(records), views)), records)
+    return records
 
 
 @kernel
@@ -99,9 +96,7 @@ def _count(rules: Array, item_bits: Array, target_bits: Array, word_folds: Array
 
 
 @kernel
-def _judge(
-    forms: Forms, counts: Array, base_rates: Array, bar: Bar, best: Array, records: Array, trained: Array
-) -> None:
+def _judge(forms: Forms, counts: Array, base_rates: Array, bar: Bar, best: Array, records: Array) -> None:
     rules, parents = forms
     whole = base_rates.shape[1] - 1
     for form in range(len(rules)):
@@ -120,6 +115,6 @@ def _judge(
                     shorter = max(shorter, best[parent, view])
             best[form, view] = max(shorter, hits / max(fired, 1))
             if clears(bar, hits, fired, shorter):
-                trained[form, view] = hits / fired
+                record["mined"], record["evidence"] = view == whole, evidence(hits, fired, shorter)
                 record["fired"] += held_fired
                 record["hits"] += held_hits

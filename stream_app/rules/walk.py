@@ -13,9 +13,9 @@ from stream_app.compiled import Array, count_bits, kernel, lowest_bit, subkernel
 from stream_app.rules.evidence import Bar, clears, may_improve, narrows
 from stream_app.rules.rows import Rows, row
 
-NODE = np.dtype([("item", "i8"), ("fired", "i8"), ("first_live", "i8"), ("end_live", "i8")])
+NODE = np.dtype([("item", "i8"), ("longest", "i8"), ("fired", "i8"), ("first_live", "i8"), ("end_live", "i8")])
 LIVE = np.dtype([("target", "i8"), ("hits", "i8"), ("best", "f8")])
-LEVEL = np.dtype([("next", "i8"), ("nodes", "i8"), ("lives", "i8"), ("words", "i8"), ("item", "i8")])
+LEVEL = np.dtype([("next", "i8"), ("nodes", "i8"), ("lives", "i8"), ("words", "i8"), ("item", "i8"), ("longest", "i8")])
 WORD = np.dtype([("index", "i8"), ("bits", "u8")])
 TOTALS = np.dtype([("work", "i8"), ("found", "i8"), ("out_of_room", "?")], align=True)
 
@@ -26,6 +26,7 @@ class View(NamedTuple):
     """One root's pairs, with items and targets numbered from 0. Item 0 is the root."""
 
     items: Array  # their numbers in the log
+    longest: Array  # by item: the longest antecedent that it may be in
     targets: Array
     item_bits: Array
     target_bits: Array
@@ -96,6 +97,7 @@ def _start(view: View, root_best: Array, stack: Stack) -> None:
     for item in range(len(view.items)):
         node = stack.nodes[0, item]
         node["item"], node["fired"], node["first_live"], node["end_live"] = item, 1 << 62, 0, len(root_best)
+        node["longest"] = view.longest[item]
     for index in range(len(view.word_powers)):
         stack.covers[0, index]["index"], stack.covers[0, index]["bits"] = index, view.item_bits[0, index]
     stack.levels[0]["nodes"], stack.levels[0]["words"] = len(view.items), len(view.word_powers)
@@ -118,7 +120,7 @@ def _extend(view: View, singles: Singles, bar: Bar, stack: Stack, depth: int, ma
         child_fired, pairs = _intersect(view, stack, depth, depth + 1, sibling["item"])
         if child_fired < bar.support or not narrows(bar, child_fired, min(fired, sibling["fired"])):
             continue
-        below["item"] = sibling["item"]
+        below["item"], below["longest"] = sibling["item"], min(node["longest"], sibling["longest"])
         # Under the root nearly every target is live, and few pairs are quicker read one by one.
         targets_a_pair = len(view.target_rows.values) / len(view.target_rows.starts)
         if depth == 0 and pairs * (4 + 2 * targets_a_pair) < len(lives) * below["words"]:
@@ -203,7 +205,7 @@ def _judge(view: View, singles: Singles, bar: Bar, stack: Stack, depth: int, fir
         if clears(bar, hits, fired, best):
             _record(view, stack, depth, target)
         best = max(best, hits / fired)
-        if depth + 1 < len(stack.levels) and may_improve(bar, hits, best):
+        if depth + 1 < level["longest"] and may_improve(bar, hits, best):
             if level["lives"] == stack.lives.shape[1]:
                 totals["out_of_room"] = True
                 return
@@ -218,6 +220,7 @@ def _judge(view: View, singles: Singles, bar: Bar, stack: Stack, depth: int, fir
             first_live,
             level["lives"],
         )
+        node["longest"] = level["longest"]
         level["nodes"] += 1
 
 

@@ -1,18 +1,16 @@
-import os
 import subprocess
 
 import pytest
 
 from stream_app.files.model_file import save_model
 from tests.live.harness import KAFKA, Broker, Service
-from tests.support import model_of, rule
+from tests.support import model_of, require, rule
 
 
 @pytest.fixture(scope="session")
 def kafka_is_installed():
     fetched = subprocess.run([KAFKA, "--fetch"], capture_output=True, text=True)
-    if fetched.returncode == 3 and not os.environ.get("REQUIRE_BROKER"):
-        pytest.skip(fetched.stderr.strip())
+    require(fetched.returncode != 3, fetched.stderr.strip())
     assert fetched.returncode == 0, fetched.stdout + fetched.stderr
 
 

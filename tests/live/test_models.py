@@ -21,7 +21,7 @@ def after_activations(service, count):
 def test_activate_block_set_and_rollback_without_a_restart(service, small_model):
     old, new = (
         load_model(small_model),
-        model_of([rule("A", "C"), rule("A", "D"), rule("A", "E", probability=0.3)], window=60),
+        model_of([rule("A", "C"), rule("A", "D"), rule("A", "E", weight=1.0)], window=60),
     )
     save_model(new, Path("new.fw"))
     service.worker("--model", small_model, "--grace", "2m").ready()

@@ -14,6 +14,7 @@ from stream_app.files.model_file import save_model
 from stream_app.kafka.topics import INPUTS, ensure_topics
 from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import DAY, HOUR
+from stream_app.rules.items import Item, Kind
 from tests.live.harness import wait_for
 from tests.support import batch_of, model_of, replayed, rule
 
@@ -118,6 +119,22 @@ def test_maintenance_gives_the_outcomes_of_replay(service, model_file, plant_log
     service.assert_outputs_are(replayed(log, plant_model))
     assert worker.metric("forewarn_outcomes_total", result="prevented") > 0
     assert worker.metric("forewarn_skipped_total", reason="out of service") > 0
+
+
+def test_rules_across_an_area_and_its_maintenance_give_what_replay_gives(service):
+    log = batch_of(
+        [(time * 7, f"unit-{time % 9}", "AB"[time % 5 < 3]) for time in range(900)],
+        {f"unit-{n}": f"area-{n % 3}" for n in range(9)},
+    )
+    log = AlarmBatch.join([log, batch_of([(3000.5, "unit-1", Signal.OUT_OF_SERVICE)])]).in_time_order()
+    save_model(
+        model := model_of([rule([Item("A", Kind.IN_AREA)], "B", "0-3"), rule([Item("B", Kind.TWO_OF_10)], "A")]),
+        Path("m.fw"),
+    )
+    service.models("activate", "m.fw")
+    service.publish(log)
+    service.worker()
+    service.assert_outputs_are(replayed(log, model))
 
 
 def test_sources_past_the_limit_are_rejected(service, small_model):

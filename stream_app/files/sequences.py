@@ -1,0 +1,37 @@
+"""cSPADE's text format: a sequence, a time, a number of items and the items, on each line."""
+
+import re
+from pathlib import Path
+
+from stream_app.errors import InputError, shorten
+from stream_app.records.batch import AlarmBatch
+
+_LINE = re.compile(r"\s*(\S+)\s+(-?\d{1,15})\s+(\d{1,9})\s+(\S.*)")
+
+
+def is_sequence_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as text:
+        first = _LINE.match(text.read(1 << 16).lstrip())
+    return bool(first and len(first[4].split()) == int(first[3]))
+
+
+def read_sequence_file(path: Path) -> AlarmBatch:
+    """Times stay in the file's own units."""
+    times: list[int] = []
+    sequences: list[str] = []
+    items: list[str] = []
+    with path.open(encoding="utf-8-sig", errors="backslashreplace") as text:
+        for number, line in enumerate(text, 1):
+            if line.isspace():
+                continue
+            fields = _LINE.match(line)
+            if not fields or len(term := fields[4].split()) != int(fields[3]):
+                raise InputError(
+                    f"{path}, line {number}: {shorten(line.strip())} is not: sequence, time, count, items."
+                )
+            times += [int(fields[2])] * len(term)
+            sequences += [fields[1]] * len(term)
+            items += term
+    return AlarmBatch.from_names(times, sequences, items)

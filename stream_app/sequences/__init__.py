@@ -1,0 +1,1 @@
+"""Frequent sequences under the constraints of cSPADE (Zaki, 2000)."""
