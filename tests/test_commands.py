@@ -51,6 +51,13 @@ def test_replay_writes_what_the_engine_gives(log_file, model_file, plant_log, pl
     assert Path("out.jsonl").read_bytes().splitlines() == replayed(plant_log, plant_model)
 
 
+def test_bad_rows_are_reported_and_the_rest_is_used(model_file):
+    Path("log.csv").write_text("Time;Source;Alarm\n13.01.2026 10:00;s;LUBE_LOW\n\nsoon;s;TRIP\n")
+    done = forewarn("replay", "log.csv", "--model", model_file)
+    assert "log.csv, line 4: unreadable time 'soon'" in done.stderr
+    assert json.loads(done.stdout)["alarm"] == "BEARING_HOT"
+
+
 def test_replay_with_a_maintenance_log():
     save_model(model_of([rule("A", "B")]), Path("m.fw"))
     Path("log.csv").write_text("time,source,alarm\n1,s,A\n41,s,A\n100,s,C\n")

@@ -214,7 +214,7 @@ def test_support_rises_to_fit_a_budget_and_says_so(budget, limit, caplog, monkey
     assert (effort.raised_for, effort.min_support > 3) == (budget, True)
     assert effort.work <= mining.work_budget * 1e9
     assert f"from 3 to {effort.min_support} windows to stay inside the {budget} budget" in caplog.text
-    assert all(rule.support >= effort.min_support for rule in model.rules)
+    assert all(rule.support >= effort.min_support for rule in model.rules if len(rule.items) > 1)
 
     monkeypatch.setattr(os, "cpu_count", lambda: 1)
     assert train_model(dense_log(), 10 * SECOND, mining).id == model.id

@@ -57,17 +57,6 @@ def progress_bars(wanted: bool = True) -> Iterator[Progress]:
         yield update
 
 
-@contextmanager
-def _without_pandas() -> Iterator[None]:
-    """Arrow imports pandas whenever it can, which takes longer than reading a small log."""
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if sys.modules["pandas"] is None:
-            del sys.modules["pandas"]
-
-
 def read_and_report(
     paths: list[Path], reading: dict[str, Any], maintenance: Path | None = None
 ) -> tuple["AlarmBatch", "ReadReport"]:
@@ -76,7 +65,7 @@ def read_and_report(
     from stream_app.files.options import ReadOptions
     from stream_app.records.times import format_time
 
-    with progress_bars() as progress, _without_pandas():
+    with progress_bars() as progress:
         log, report = read_files(paths, ReadOptions(**reading), progress)
     for line in (*report.bad_row_lines(), report.summary(), *(f"  {layout}" for layout in report.layouts)):
         say(line)

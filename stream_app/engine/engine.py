@@ -39,7 +39,7 @@ class Engine:
 
     def process(self, batch: AlarmBatch) -> Outputs:
         source_numbers, alarm_numbers = self._number(batch)
-        time, source, alarm = batch.time, source_numbers[batch.source], alarm_numbers[batch.alarm]
+        time, source, alarm = batch.time, source_numbers.take(batch.source), alarm_numbers.take(batch.alarm)
         fate = np.zeros(len(batch), np.uint8)
         if batch.source_areas or self._areas.members:
             is_relayed = np.pad(self.rulebook.compiled.items.in_area >= 0, (0, len(self.alarms) - UNMENTIONED))
@@ -121,7 +121,7 @@ class Engine:
             position = process(events, position, self._state, rules, self._scratch, sheet)
             parts.append(sheet.outputs[: sheet.written[0]])
         records = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, OUTPUT), *parts], dtype=OUTPUT)
-        fate = events.fate[events.fate != RELAYED]
+        fate = events.fate[events.fate != RELAYED] if self._areas.members else events.fate
         late, passed_over = np.flatnonzero(fate == LATE), int(np.count_nonzero(fate == PASSED_OVER))
         return Outputs(records, late, passed_over, self.sources, self.alarms, self.rulebook)
 

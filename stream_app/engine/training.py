@@ -39,6 +39,8 @@ def train_model(
         samples = course.sampler.sample(horizon)
         if left_out:
             samples = samples.take((samples.window + horizon.last < left_out.start) | (samples.window >= left_out.stop))
+            if not len(samples.window):
+                raise InputError("The log has too few alarms for a test on folds. Give --forward-only.")
         found, forecast, effort = course.learner.learn(
             samples, part_of(progress, "Mining", number, len(settings.spans))
         )

@@ -1,5 +1,6 @@
 """One table's rows into alarms: every row is used, skipped for a reason, or bad."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from stream_app.files.time_column import TimeColumn
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.names import fault_in, tidy
 from stream_app.records.states import State, is_plainly_no_onset, is_return_to_normal, read_state
-from stream_app.records.times import NO_TIME
+from stream_app.records.times import NO_TIME, to_numpy
 from stream_app.threads import one_ahead
 
 _JOINER = "\x1f"
@@ -43,7 +44,9 @@ class _Coded:
     def of(cls, blocks: list[pa.DictionaryArray]) -> "_Coded":
         column = pa.chunked_array(blocks, pa.dictionary(pa.int32(), pa.string())).combine_chunks()
         values = [" ".join(filter(None, map(_unquoted, text.split(_JOINER)))) for text in column.dictionary.to_pylist()]
-        return cls(column.indices.to_numpy(), values)
+        if all(re.fullmatch(r"(\d+\.0)?", value) for value in values):  # whole numbers that were saved as fractions
+            values = [value.removesuffix(".0") for value in values]
+        return cls(to_numpy(column.indices), values)
 
     def first_for(self, keys: "_Coded", usable: Array) -> list[str]:
         """For each value of `keys`, the first that is not blank here."""

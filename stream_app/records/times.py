@@ -61,6 +61,11 @@ def from_numbers(numbers: Array, time_format: TimeFormat = "auto") -> Array:
     return np.where(plausible, np.round(np.where(plausible, micros, 0)).astype(np.int64), NO_TIME)
 
 
+def to_numpy(numbers: pa.Array) -> Array:
+    """Arrow's own way imports pandas, which takes longer than reading a small log."""
+    return np.asarray(numbers.to_numpy(zero_copy_only=False) if numbers.null_count else np.from_dlpack(numbers))
+
+
 def to_datetime(time: int) -> datetime:
     return EPOCH + timedelta(microseconds=int(time))
 
@@ -83,7 +88,8 @@ def _plausible(times: Array) -> Array:
 
 
 def _from_timestamps(column: pa.Array) -> Array:
-    return _plausible(column.to_numpy(zero_copy_only=False).astype("datetime64[us]").view(np.int64))
+    ticks = to_numpy(column.cast(pa.int64()).fill_null(NO_TIME) if column.null_count else column.cast(pa.int64()))
+    return _plausible(ticks.view(f"datetime64[{column.type.unit}]").astype("datetime64[us]").view(np.int64))
 
 
 def _parse_uniform(texts: pa.Array, time_format: TimeFormat) -> Array | None:
@@ -91,7 +97,7 @@ def _parse_uniform(texts: pa.Array, time_format: TimeFormat) -> Array | None:
     first = (texts[0].as_py() if len(texts) else None) or ""
     try:
         if first.isdigit() and len(first) != len("20240501120000"):
-            return from_numbers(texts.cast(pa.int64()).to_numpy(zero_copy_only=False), time_format)
+            return from_numbers(to_numpy(texts.cast(pa.int64())), time_format)
         has_offset = any(mark in first[len("2024-05-01") :] for mark in "Z+-")
         return _from_timestamps(texts.cast(pa.timestamp("ns", "UTC" if has_offset else None)))
     except pa.ArrowInvalid:

@@ -102,7 +102,7 @@ class Learner:
     def _fit(self, samples: Samples, progress: Callable[[float], None]) -> _Fitted:
         mined, settled = mine(samples, self.scope, self.bar, self.settings, progress), samples.settled()
         positives = settled.followed()
-        own, own_kinds = self._own_rules(mined, positives)
+        own, own_kinds = self._own_rules(mined.rules.shape[1])
         chosen = self._strongest(mined, positives, own)
         rules, kinds = np.concatenate([own, mined.rules[chosen]]), np.append(own_kinds, np.full(len(chosen), -1))
         records = np.concatenate([np.zeros(len(own), RECORD), mined.records[chosen]], dtype=RECORD)
@@ -121,16 +121,16 @@ class Learner:
         weights, biases = (
             np.round(SCALE * part) for part in fit(patterns, rules[:, 0], kinds, len(settled.window), positives)
         )
-        kept = (weights >= _MIN_WEIGHT) & (records["support"] >= mined.candidates.bar.support)
+        kept = weights >= _MIN_WEIGHT
         return _Fitted(mined, rules[kept], records[kept], weights[kept], biases)
 
-    def _own_rules(self, mined: Mined, positives: Array) -> tuple[Array, Array]:
-        """Each item as a rule for its own alarm, and its kind."""
+    def _own_rules(self, width: int) -> tuple[Array, Array]:
+        """Each item as a rule for its own alarm, and its kind. These need no support: all alarms vouch for them."""
         number = {name: position for position, name in enumerate(self.alarms)}
         alarms = np.array([number[item.alarm] for item in self.items])
         kinds = np.array([PLACE[item.kind] for item in self.items])
-        items = np.flatnonzero((positives[alarms] >= mined.candidates.bar.support) & (kinds != PLACE[Kind.IN_AREA]))
-        return _one_item_rules(alarms[items], items, mined.rules.shape[1]), kinds[items]
+        items = np.flatnonzero(self.scope.targets[alarms] & (kinds != PLACE[Kind.IN_AREA]))
+        return _one_item_rules(alarms[items], items, width), kinds[items]
 
     def _strongest(self, mined: Mined, positives: Array, own: Array) -> Array:
         """Of the rules that held up in validation, each target's with the most evidence."""
@@ -151,12 +151,14 @@ class Learner:
         came = samples.raised(folds.of(samples.window) == folds.of(samples.window - horizon.last))
         if horizon.length > 1:  # several observations foresee one alarm, so count observations
             came = samples.settled().followed()
-        precision = records["hits"] / records["fired"]
+        precision = records["hits"] / np.maximum(records["fired"], 1)
         recall = np.minimum(records["hits"] / np.maximum(came[target], 1), 1)
         weight = self.settings.beta**2
-        f_beta = (1 + weight) * precision * recall / (weight * precision + recall)
+        f_beta = (1 + weight) * precision * recall / np.maximum(weight * precision + recall, 1e-9)
         counts = [records[name].tolist() for name in ("support", "fired", "hits")]
-        measures = np.round([precision, recall, f_beta, precision / folds.base_rates[target, -1]], 4).tolist()
+        measures = np.round(
+            [precision, recall, f_beta, precision / np.maximum(folds.base_rates[target, -1], 1e-12)], 4
+        ).tolist()
         return [
             Rule(
                 tuple(sorted((self.items[n] for n in items if n >= 0), key=Item.order)),
