@@ -82,7 +82,9 @@ def main():
         show("one worker, alarms a second", f"{ours:,.0f} ({cost:.1f} CPU microseconds an alarm, start-up included)")
         show("two workers, on the same cores", f"{forewarn(broker, 2)[0]:,.0f}")
         show("bare confluent-kafka consumption", f"{bare:,.0f}; Forewarn reaches {ours / bare:.0%}")
-        faust = peer(broker, 100_000, [sys.executable, "-m", "faust", "-A", "benchmarks.peers.faust_app", "worker"])
+        faust = peer(
+            broker, 100_000, [sys.executable, "-m", "faust", "-A", "benchmarks.peers.faust_app", "worker", "-l", "warn"]
+        )
         show("plain Faust app (target 20 times)", f"{faust:,.0f}; {ours / faust:.1f} times")
         quix = peer(broker, 600_000, [QUIX_PYTHON, ROOT / "benchmarks" / "peers" / "quix_app.py"])
         show("Quix Streams (target 3 times)", f"{quix:,.0f}; {ours / quix:.1f} times")

@@ -21,6 +21,7 @@ _SECOND_HALF, _LAST_TENTH, _FIRST_IN_A_WEEK = (
 )
 _COUNTS = np.array([2, 3, 5])
 _PAST_LEAST = np.array([least for least, _ in PAST.values()])
+_FURTHEST_PAST = max(windows for _, windows in PAST.values())
 _PAST_MASKS = np.array([(1 << windows) - 1 for _, windows in PAST.values()], np.uint64)
 
 
@@ -136,14 +137,17 @@ def _open(table: ItemTable, context: Context, source: int, window: int, place: i
     seen, count = context.seen[source, place], 0
     for word in range(len(seen)):
         seen[word] = 0
-    for slot in range(len(table.tracked)):
-        context.counts[source, place, slot] = 0
-        history = context.history[source, slot]
-        past = _shifted(history["windows"], window - 1 - history["latest"])
-        if past:
-            for step in range(len(_PAST_LEAST)):
-                if count_bits(past & _PAST_MASKS[step]) >= _PAST_LEAST[step]:
-                    count = add(seen, table.tracked[slot, _FIRST_PAST + step], added, count)
+    counts, histories = context.counts[source, place], context.history[source]
+    for slot in range(len(counts)):
+        counts[slot] = 0
+    for slot in range(len(histories)):
+        if histories[slot]["latest"] < window - _FURTHEST_PAST:
+            continue
+        past = _shifted(histories[slot]["windows"], window - 1 - histories[slot]["latest"])
+        for step in range(len(_PAST_LEAST)):
+            item = table.tracked[slot, _FIRST_PAST + step]
+            if item >= 0 and count_bits(past & _PAST_MASKS[step]) >= _PAST_LEAST[step]:
+                count = add(seen, item, added, count)
     return count
 
 
