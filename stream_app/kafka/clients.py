@@ -143,7 +143,7 @@ def read_until(consumer: Consumer, end: int) -> Iterator[Message]:
         deadline, error, offset = time.monotonic() + PATIENCE, message.error(), message.offset() or 0
         if error and error.code() != KafkaError._PARTITION_EOF:
             raise KafkaException(error)
-        if not error:
+        if not error and offset < end:
             yield message
         if offset + (not error) >= end:
             return

@@ -1,12 +1,11 @@
 """The history topic: every accepted alarm and maintenance action, packed, for retraining."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 
 import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import TopicPartition
 
 from stream_app.kafka.clients import PATIENCE, Clients, Record, read_until
 from stream_app.kafka.journal import MAX_ENTRY_BYTES
@@ -35,20 +34,25 @@ def history_end(clients: Clients) -> int:
 
 
 def read_history(clients: Clients, end: int) -> AlarmBatch:
-    """The alarms that arrived last, in time order, within the limits of training."""
-    parts: deque[AlarmBatch] = deque()
-    size = 0
-    with closing(clients.consumer(enable_partition_eof=True)) as consumer:
-        consumer.assign([TopicPartition(clients.connection.name("history"), 0, OFFSET_BEGINNING)])
-        batches = (
-            unpack("history", FORMAT_VERSION, message.value() or b"", AlarmBatch)
-            for message in read_until(consumer, end)
-        )
-        while group := list(islice(batches, 100)):
-            parts.append(AlarmBatch.join(group))
-            size += len(parts[-1])
-            while size - len(parts[0]) >= MAX_TRAINING_ALARMS:
-                size -= len(parts.popleft())
+    """The alarms that arrived last, in time order, within the limits of training.
+
+    The topic may hold far more, so it is read from its end, in ever longer stretches.
+    """
+    topic, stretch = clients.connection.name("history"), 16
+    parts: list[AlarmBatch] = []
+    with closing(clients.consumer(enable_partition_eof=True, fetch_wait_max_ms=10)) as consumer:
+        low = consumer.get_watermark_offsets(TopicPartition(topic, 0), timeout=PATIENCE)[0]
+        while end > low and sum(map(len, parts)) < MAX_TRAINING_ALARMS:
+            start = max(low, end - stretch)
+            consumer.assign([TopicPartition(topic, 0, start)])
+            batches = (
+                unpack("history", FORMAT_VERSION, message.value() or b"", AlarmBatch)
+                for message in read_until(consumer, end)
+            )
+            earlier = []
+            while group := list(islice(batches, 100)):
+                earlier.append(AlarmBatch.join(group))
+            parts, end, stretch = earlier + parts, start, 2 * stretch
     history = AlarmBatch.join(parts).take(slice(-MAX_TRAINING_ALARMS, None))
     if len(history.alarm_names) > MAX_ALARM_TYPES:
         most_frequent = np.argsort(-np.bincount(history.alarm), kind="stable")[:MAX_ALARM_TYPES]

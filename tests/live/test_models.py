@@ -5,9 +5,12 @@ import signal
 from pathlib import Path
 
 from stream_app.files.model_file import load_model, save_model
+from stream_app.kafka import history
+from stream_app.kafka.clients import produce
 from stream_app.kafka.publishing import seed_history
+from stream_app.kafka.topics import ensure_topics
 from tests.live.harness import wait_for
-from tests.support import later_log, model_of, rule
+from tests.support import events_of, later_log, model_of, rule
 
 
 def results(service):
@@ -62,6 +65,22 @@ def test_a_restart_applies_its_flags_but_not_another_model(service, small_model,
     shown = service.models("show")
     assert (shown["id"], shown["settings"]["min_probability"]) == (load_model(small_model).id, 0.9)
     assert "--model is not used" in worker.log
+
+
+def test_the_history_is_read_from_its_end_across_gaps(service, plant_log, monkeypatch):
+    ensure_topics(service.clients, ["history"])
+    producer = service.clients.producer(transactional_id=service.name("test"))
+    producer.init_transactions(30)
+    for number, batch in enumerate(plant_log.slices(500)):
+        for end in [producer.abort_transaction] * (number % 7 == 0) + [producer.commit_transaction]:
+            producer.begin_transaction()
+            produce(producer, history.history_records(service.name("history"), batch))
+            producer.flush()
+            end(30)
+    end = wait_for(lambda: (end := history.history_end(service.clients)) == 2 * (60 + 9) and end)
+    assert events_of(history.read_history(service.clients, end)) == events_of(plant_log)
+    monkeypatch.setattr(history, "MAX_TRAINING_ALARMS", 7777)
+    assert events_of(history.read_history(service.clients, end)) == events_of(plant_log)[-7777:]
 
 
 def test_a_worker_with_no_model_trains_its_first(service, plant_log):
