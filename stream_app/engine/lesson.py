@@ -48,7 +48,7 @@ def _compare(apart: Model, together: Model, groups: int) -> str:
         return (
             f"{sum(effort.work for effort in efforts):,} steps of work, "
             f"support from {max(effort.min_support for effort in efforts)}, "
-            f"{len(model.rules):,} rules, skill {sum(effort.skill for effort in efforts) / len(efforts):.1%}"
+            f"{len(model.rules):,} rules, skill {sum(effort.skill.overall for effort in efforts) / len(efforts):.1%}"
         )
 
     return f"In {groups:,} groups: {figures(apart)}. Without groups: {figures(together)}."

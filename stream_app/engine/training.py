@@ -82,7 +82,8 @@ def choose_window(log: AlarmBatch, settings: MiningSettings, progress: Progress 
             skills[window] = 0.0
             course = Course(newest, window, quick)
             samples = course.sampler.sample(settings.spans[0])
-            skills[window] = course.learner.test_forward(samples, lambda done: None)[1][1]
+            _, skill = course.learner.test_forward(samples, lambda done: None)
+            skills[window] = skill.on_new
         progress("Choosing the window", (number + 1) / len(WINDOWS))
     if not skills:
         return WINDOWS[0]  # training says what is wrong
@@ -95,10 +96,12 @@ def choose_window(log: AlarmBatch, settings: MiningSettings, progress: Progress 
 def verdict(model: Model) -> str:
     """What the forward test within training showed, in words."""
     efforts = model.training.efforts
-    skills = "; ".join(f"horizon {e.horizon} {e.skill:.0%}, on new alarms {e.skill_on_new:.0%}" for e in efforts)
-    best = max(effort.surest for effort in efforts)
-    if model.rules and best >= _LIKELY and max(effort.skill for effort in efforts) >= MIN_SKILL:
-        only_repeats = max(effort.skill_on_new for effort in efforts) < MIN_SKILL / 4
+    skills = "; ".join(
+        f"horizon {e.horizon} {e.skill.overall:.0%}, on new alarms {e.skill.on_new:.0%}" for e in efforts
+    )
+    best = max(effort.skill.surest for effort in efforts)
+    if model.rules and best >= _LIKELY and max(effort.skill.overall for effort in efforts) >= MIN_SKILL:
+        only_repeats = max(effort.skill.on_new for effort in efforts) < MIN_SKILL / 4
         warning = " Of new alarms this log shows little to learn: only repeats were foreseen." * only_repeats
         return f"Skill on the newest quarter, trained without it: {skills}.{warning}"
     return (
