@@ -25,9 +25,9 @@ def main():
                 time.sleep(moments.uniform(0.5, 1.2) if worker is workers[0] else moments.uniform(0, 0.2))
                 worker.kill()
             publishing.result()
-        expected, before = replayed(log, preset_model()), len(service.lines("predictions", "outcomes"))
-        while before < (before := len(service.lines("predictions", "outcomes"))):
-            pass
+            before = len(service.lines("predictions", "outcomes"))
+        expected = replayed(log, preset_model())
+        assert before > len(expected) / 4, "the kills must fall among real work"
         service.worker(*options)
         service.assert_outputs_are(expected)
     show(
