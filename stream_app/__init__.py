@@ -1,28 +1,27 @@
-"""Forewarn: timed, explained predictions from a plant's alarms."""
+"""Forewarn: timed, explained predictions from a plant's alarms and sensors."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stream_app.errors import InputError
+from stream_app.errors import InputError as InputError
 
 if TYPE_CHECKING:
-    from stream_app.api import TrainedModel, evaluate, find_sequences, load, read_log, replay, simulate, train
+    from stream_app.api.alarms import *  # noqa: F403
 
-__all__ = [
-    "InputError",
-    "TrainedModel",
-    "evaluate",
-    "find_sequences",
-    "load",
-    "read_log",
-    "replay",
-    "simulate",
-    "train",
-]
+_API = {
+    "alarms": ("TrainedModel", "evaluate", "find_sequences", "load", "read_log", "replay", "simulate", "train"),
+    "anomalies": ("AnomalyDetector", "read_readings", "score"),
+    "audit": ("audit_alarms",),
+    "itemsets": ("find_itemsets",),
+    "life": ("evaluate_life", "predict_life", "train_life"),
+    "policy": ("fit_policy", "fit_maintenance_policy"),
+}
+_MODULES = {name: module for module, names in _API.items() for name in names}
+__all__ = ["InputError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
     """The API is imported on first use, since the command line needs no pandas."""
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("stream_app.api"), name)
+    return getattr(importlib.import_module(f"stream_app.api.{_MODULES[name]}"), name)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import stream_app
-from stream_app import api
+from stream_app.api import alarms as api
 from tests.support import forewarn
 
 

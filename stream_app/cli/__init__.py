@@ -9,7 +9,26 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_app.cli import demo, evaluate, models, publish, replay, rules, sequences, simulate, tail, train, worker
+from stream_app.cli import (
+    audit,
+    demo,
+    evaluate,
+    inspect,
+    itemsets,
+    life,
+    models,
+    policy,
+    publish,
+    replay,
+    rules,
+    schema,
+    score,
+    sequences,
+    simulate,
+    tail,
+    train,
+    worker,
+)
 from stream_app.config import config_path, configured, read_config_file
 from stream_app.errors import InputError
 from stream_app.kafka.settings import Connection
@@ -25,16 +44,23 @@ app = typer.Typer(
 for command in (
     demo.demo,
     simulate.simulate,
+    inspect.inspect,
     train.train,
     rules.rules,
     evaluate.evaluate,
-    sequences.sequences,
     replay.replay,
+    score.score,
+    audit.audit,
+    itemsets.itemsets,
+    sequences.sequences,
     publish.publish,
     worker.worker,
     tail.tail,
+    schema.schema,
 ):
     app.command()(command)
+app.add_typer(life.app, name="life")
+app.add_typer(policy.app, name="policy")
 app.add_typer(models.app, name="models")
 
 
@@ -63,7 +89,11 @@ def _apply_configuration(
     defaults = {key: _as_typed(value) for key, value in configured(name).items()}
     # `models set` changes only what its own command line names.
     connection = {key: value for key, value in defaults.items() if key in Connection.__struct_fields__}
-    context.default_map = {name: defaults, "models": dict.fromkeys(commands["models"].commands, connection)}
+    subcommands = dict.fromkeys(getattr(commands.get(name), "commands", ()), defaults)
+    context.default_map = {
+        name: subcommands or defaults,
+        "models": dict.fromkeys(commands["models"].commands, connection),
+    }
 
 
 def _option_names(command: Any) -> set[str]:

@@ -1,4 +1,4 @@
-"""A trained model and its stored form: a header line, then JSON."""
+"""A trained model and its stored form: a header line, then MessagePack."""
 
 from datetime import datetime
 from functools import cached_property
@@ -6,9 +6,12 @@ from typing import Annotated
 
 import msgspec
 
+from stream_app.audit.patterns import FloodPattern
 from stream_app.engine.settings import LONGEST_WINDOW, SHORTEST_WINDOW
-from stream_app.errors import InputError
-from stream_app.records.envelope import checksum, seal, unseal
+from stream_app.life.model import LifeModel
+from stream_app.policy.model import Policy
+from stream_app.records.envelope import checksum
+from stream_app.records.packing import pack, unpack
 from stream_app.records.times import EPOCH
 from stream_app.rules.learning import Effort
 from stream_app.rules.rule import Forecast, Rule
@@ -38,6 +41,9 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     training: Training
     rules: list[Rule]
     forecasts: list[Forecast]
+    floods: list[FloodPattern] = []
+    life: LifeModel | None = None
+    policy: Policy | None = None
 
     def __post_init__(self) -> None:
         biases = {forecast.horizon: forecast.biases for forecast in self.forecasts}
@@ -47,7 +53,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def id(self) -> str:
         """Follows from the content: the same log and settings give the same id."""
-        return checksum(msgspec.json.encode(self))[:12]
+        return checksum(self.to_bytes())[:12]
 
     @classmethod
     def without_rules(cls, window: int) -> "Model":
@@ -55,11 +61,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
         return cls(window, Training(0, 0, 0, 0, EPOCH, EPOCH, 0, MiningSettings(), 1.0, [], []), [], [])
 
     def to_bytes(self) -> bytes:
-        return seal("model", FORMAT_VERSION, msgspec.json.encode(self))
+        return pack("model", FORMAT_VERSION, self)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Model":
-        try:
-            return msgspec.json.decode(unseal("model", FORMAT_VERSION, stored), type=cls)
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
-            raise InputError(f"the model is damaged ({error})") from None
+        return unpack("model", FORMAT_VERSION, stored, cls)

@@ -1,10 +1,6 @@
 """The one reader of alarm logs."""
 
-import shutil
-import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,8 +8,8 @@ import pyarrow as pa
 
 from stream_app.errors import InputError
 from stream_app.files.columns import count_roles, lay_out
-from stream_app.files.delimited import DelimitedFile
-from stream_app.files.options import SOURCE_IS_FILE, SOURCE_IS_PLANT, ReadOptions, listed
+from stream_app.files.opening import open_tables
+from stream_app.files.options import SOURCE_IS_FILE, SOURCE_IS_PLANT, ReadOptions
 from stream_app.files.report import ReadReport
 from stream_app.files.rows import read_rows
 from stream_app.files.table import Table
@@ -21,23 +17,12 @@ from stream_app.progress import Progress, part_of, unwatched
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.names import MAX_ALARM_TYPES, MAX_SOURCES
 
-_NOT_TEXT = {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".json", ".jsonl", ".fw"}
-
 
 def read_files(
     paths: Sequence[Path], options: ReadOptions, progress: Progress = unwatched
 ) -> tuple[AlarmBatch, ReadReport]:
     """Read delimited files as one log. `-` is standard input."""
-    with ExitStack() as cleanup:
-        tables = [
-            DelimitedFile(
-                _rereadable(path, cleanup), str(path), options.encoding, lambda cells: count_roles(cells, options)
-            )
-            for path in paths
-        ]
-        if SOURCE_IS_FILE in listed(options.source) and len({table.stem for table in tables}) < len(set(paths)):
-            for table in tables:  # pump-1/log.csv and pump-2/log.csv are two sources
-                table.stem = f"{Path(table.name).parent.name}/{table.stem}"
+    with open_tables(paths, options, lambda cells: count_roles(cells, options)) as tables:
         return read_tables(tables, options, progress)
 
 
@@ -72,19 +57,3 @@ def _refuse_parallel_files(sourceless: list[AlarmBatch]) -> None:
             f"These files have no evident source column and overlap in time. Give --source {SOURCE_IS_FILE} if each "
             f"is a source of its own, --source {SOURCE_IS_PLANT} if they are all one, or the column's name."
         )
-
-
-def _rereadable(path: Path, cleanup: ExitStack) -> Path:
-    """The file itself, or a copy of what a pipe gives."""
-    if path.suffix.lower() in _NOT_TEXT:
-        raise InputError(f"{path} is not a delimited text file. Export the log as CSV.")
-    if path.is_file():
-        return path
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the files in it, as in {path / '*.csv'}.")
-    if not path.exists() and str(path) != "-":
-        raise InputError(f"There is no file {path}.")
-    copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "log"
-    with copy.open("wb") as stream:
-        shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else cleanup.enter_context(path.open("rb")), stream)
-    return copy

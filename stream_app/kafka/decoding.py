@@ -12,10 +12,10 @@ from stream_app.errors import shorten
 from stream_app.kafka.avro import AvroReader
 from stream_app.kafka.fields import FieldReader, Scalar, Unusable
 from stream_app.kafka.settings import InputSettings
-from stream_app.records.batch import AlarmBatch, encode
+from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import parse_duration
 from stream_app.records.maintenance import ACTIONS, read_action
-from stream_app.records.names import fault_in, tidy
+from stream_app.records.names import encode, fault_in, tidy
 from stream_app.records.states import State, is_return_to_normal, read_state
 from stream_app.records.times import NO_TIME, format_time, parse_times
 

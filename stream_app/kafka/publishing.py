@@ -12,9 +12,10 @@ from stream_app.kafka.clients import Clients, Record, produce
 from stream_app.kafka.history import history_records
 from stream_app.kafka.topics import INPUTS, ensure_topics
 from stream_app.progress import Progress
-from stream_app.records.batch import AlarmBatch, Signal, encode, is_signal
+from stream_app.records.batch import AlarmBatch, Signal, is_signal
 from stream_app.records.durations import SECOND
 from stream_app.records.maintenance import ACTION_OF
+from stream_app.records.names import encode
 from stream_app.records.states import is_return_to_normal
 from stream_app.records.times import to_datetime
 

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
+from stream_app.records.names import compact, encode, unite
 
 
 class Signal(StrEnum):
@@ -58,8 +59,8 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
 
     def compact(self) -> "AlarmBatch":
         """With just the names in use."""
-        source, source_names = _compact(self.source, self.source_names)
-        alarm, alarm_names = _compact(self.alarm, self.alarm_names)
+        source, source_names = compact(self.source, self.source_names)
+        alarm, alarm_names = compact(self.alarm, self.alarm_names)
         return AlarmBatch(self.time, source, alarm, source_names, alarm_names, _areas_of(source_names, [self]))
 
     @classmethod
@@ -72,8 +73,8 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
     def join(cls, batches: Sequence["AlarmBatch"]) -> Self:
         """One batch after the other, with just the names in use, sorted."""
         parts = [batch.compact() for batch in batches] or [cls.from_names([], [], [])]
-        source, source_names = _unite([(part.source, part.source_names) for part in parts])
-        alarm, alarm_names = _unite([(part.alarm, part.alarm_names) for part in parts])
+        source, source_names = unite([(part.source, part.source_names) for part in parts])
+        alarm, alarm_names = unite([(part.alarm, part.alarm_names) for part in parts])
         return cls(
             np.concatenate([part.time for part in parts]),
             source,
@@ -84,29 +85,8 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
         )
 
 
-def encode(names: Sequence[str]) -> tuple[Array, list[str]]:
-    """Each name's position among the distinct names, and those, sorted."""
-    distinct = sorted(set(names))
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
-    return np.fromiter(map(position.__getitem__, names), np.int32, len(names)), distinct
-
-
 def _areas_of(sources: list[str], batches: Sequence[AlarmBatch]) -> list[str]:
     """The first that any batch gives for each."""
     pairs = (pair for batch in reversed(batches) for pair in zip(batch.source_names, batch.source_areas, strict=False))
     known = {source: area for source, area in pairs if area}
     return [known.get(source, "") for source in sources] if known else []
-
-
-def _compact(codes: Array, names: list[str]) -> tuple[Array, list[str]]:
-    used = np.zeros(len(names), bool)
-    used[codes] = True
-    if used.all():
-        return codes, names
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], [names[code] for code in np.flatnonzero(used).tolist()]
-
-
-def _unite(columns: list[tuple[Array, list[str]]]) -> tuple[Array, list[str]]:
-    united, distinct = encode([name for _, names in columns for name in names])
-    starts = np.cumsum([0, *(len(names) for _, names in columns)])
-    return np.concatenate([united[start:][codes] for start, (codes, _) in zip(starts, columns, strict=False)]), distinct

@@ -5,6 +5,9 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
+from stream_app.records.floods import Flood
+from stream_app.records.health import Health
+
 
 class Prediction(msgspec.Struct, tag="prediction"):
     id: str
@@ -36,6 +39,27 @@ class Outcome(msgspec.Struct, tag="outcome"):
     lead_seconds: float | None
 
 
+class Contribution(msgspec.Struct):
+    sensor: str
+    share: float
+
+
+class Anomaly(msgspec.Struct, tag="anomaly"):
+    """All messages about one episode have one id."""
+
+    id: str
+    revision: int
+    source: str
+    event: Literal["opened", "peak", "closed"]
+    time: datetime
+    started_at: datetime
+    peak_at: datetime
+    score: float  # the highest so far
+    threshold: float
+    sensors: list[Contribution]  # at the peak
+    ending: Literal["recovered", "accepted", "interrupted"] | None
+
+
 class Origin(msgspec.Struct, frozen=True):
     topic: str
     partition: int
@@ -63,4 +87,4 @@ class Status(msgspec.Struct, tag="status"):
     detail: str
 
 
-Output: TypeAlias = Prediction | Outcome | Reject | Status
+Output: TypeAlias = Prediction | Outcome | Anomaly | Flood | Health | Reject | Status

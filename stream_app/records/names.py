@@ -1,6 +1,11 @@
-"""Names of sources and alarms."""
+"""Names of sources, alarms and channels, and columns of codes into lists of them."""
 
 import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_app.compiled import Array
 
 MAX_NAME_LENGTH = 256
 MAX_SOURCES = 1_000_000
@@ -19,3 +24,24 @@ def fault_in(name: str, role: str) -> str | None:
     if len(name) > MAX_NAME_LENGTH:
         return f"{role} name of more than {MAX_NAME_LENGTH} characters"
     return None
+
+
+def encode(names: Sequence[str]) -> tuple[Array, list[str]]:
+    """Each name's position among the distinct names, and those, sorted."""
+    distinct = sorted(set(names))
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(position.__getitem__, names), np.int32, len(names)), distinct
+
+
+def compact(codes: Array, names: list[str]) -> tuple[Array, list[str]]:
+    used = np.zeros(len(names), bool)
+    used[codes] = True
+    if used.all():
+        return codes, names
+    return (np.cumsum(used, dtype=np.int32) - 1)[codes], [names[code] for code in np.flatnonzero(used).tolist()]
+
+
+def unite(columns: list[tuple[Array, list[str]]]) -> tuple[Array, list[str]]:
+    united, distinct = encode([name for _, names in columns for name in names])
+    starts = np.cumsum([0, *(len(names) for _, names in columns)])
+    return np.concatenate([united[start:][codes] for start, (codes, _) in zip(starts, columns, strict=False)]), distinct

@@ -10,7 +10,7 @@ from stream_app.records.envelope import seal, unseal
 
 Value = TypeVar("Value")
 
-_ARRAY_TYPES = ("|b1", "<i4", "<i8", "<f8")
+_ARRAY_TYPES = ("|b1", "<i4", "<i8", "<f8", "<f4", "|u1", "<i2")
 
 
 def pack(kind: str, version: int, value: object) -> bytes:
@@ -20,17 +20,18 @@ def pack(kind: str, version: int, value: object) -> bytes:
 def unpack(kind: str, version: int, sealed: bytes, value_type: type[Value]) -> Value:
     try:
         return msgspec.msgpack.decode(unseal(kind, version, sealed), type=value_type, dec_hook=_unpack_array)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise InputError(f"the {kind} is damaged ({error})") from None
 
 
-def _pack_array(array: Any) -> tuple[int, memoryview]:
-    return _ARRAY_TYPES.index(array.dtype.str), np.ascontiguousarray(array).data
+def _pack_array(array: Any) -> tuple[object, ...]:
+    """Its type, its bytes, and the lengths of any axes after the first."""
+    return _ARRAY_TYPES.index(array.dtype.str), np.ascontiguousarray(array).ravel().data, *array.shape[1:]
 
 
 def _unpack_array(_: type, packed: Any) -> Any:
     match packed:
-        case [int(array_type), bytes(content)] if 0 <= array_type < len(_ARRAY_TYPES):
+        case [int(array_type), bytes(content), *axes] if 0 <= array_type < len(_ARRAY_TYPES):
             # A copy is writable, and numba compiles a kernel anew for read-only arrays.
-            return np.frombuffer(content, _ARRAY_TYPES[array_type]).copy()
+            return np.frombuffer(content, _ARRAY_TYPES[array_type]).reshape(-1 if content else 0, *axes).copy()
     raise ValueError("expected an array")

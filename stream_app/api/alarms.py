@@ -1,4 +1,4 @@
-"""The Python API: data frames in and out, over the same code as the commands.
+"""Rules and predictions from alarm logs.
 
 >>> import stream_app
 >>> log = stream_app.simulate(alarms=20_000)
@@ -10,44 +10,34 @@
 ['outcome', 'prediction']
 """
 
-import dataclasses
 import os
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import pandas as pd
 
+from stream_app.api.inputs import FilePath, Log, read_alarms, read_options
 from stream_app.engine.frames import log_frame, outputs_frame
 from stream_app.engine.lesson import Lesson
 from stream_app.engine.model import Model
 from stream_app.engine.retraining_replay import replay_for_user
 from stream_app.engine.rulebook import Rulebook
 from stream_app.engine.settings import EngineSettings, RetrainingSettings, parse_window
-from stream_app.errors import InputError
 from stream_app.evaluation import evaluation
 from stream_app.files.export import rule_columns
-from stream_app.files.log import read_files, read_tables
 from stream_app.files.maintenance import maintenance_options, with_maintenance
 from stream_app.files.model_file import load_model, save_model
-from stream_app.files.options import ReadOptions
-from stream_app.files.report import ReadReport
 from stream_app.files.sequences import is_sequence_file, read_sequence_file
-from stream_app.files.table import FrameTable
 from stream_app.options import Settings, updated
 from stream_app.progress import unwatched
-from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import format_duration, parse_duration
 from stream_app.rules.settings import GroupSettings, MiningSettings
 from stream_app.sequences.mining import in_windows, mine_sequences
 from stream_app.sequences.settings import SequenceSettings
 from stream_app.simulator import log as simulator
 from stream_app.simulator.plant import MIN_ALARM_TYPES, build_plant
-
-FilePath: TypeAlias = str | os.PathLike[str]
-Log: TypeAlias = pd.DataFrame | FilePath | Sequence[FilePath]
 
 
 class TrainedModel:
@@ -91,11 +81,11 @@ def evaluate(log: Log, *, window: str = "auto", forward_only: bool = False, **op
 
 def find_sequences(log: Log, *, window: str = "10m", **options: Any) -> pd.DataFrame:
     """The frequent sequences of `forewarn sequences`. `options` are that command's too."""
-    settings, reading = updated(SequenceSettings(), options), _others(options, SequenceSettings)
+    settings, reading = updated(SequenceSettings(), options), read_options(options, SequenceSettings)
     if isinstance(log, str | os.PathLike) and is_sequence_file(Path(log)):
         return pd.DataFrame(vars(mine_sequences(read_sequence_file(Path(log)), settings)))
     return pd.DataFrame(
-        vars(mine_sequences(in_windows(_read(log, reading)[0], parse_duration(window, "window")), settings))
+        vars(mine_sequences(in_windows(read_alarms(log, reading)[0], parse_duration(window, "window")), settings))
     )
 
 
@@ -112,10 +102,10 @@ def replay(
     trained = model if isinstance(model, TrainedModel) else load(model)
     rulebook = Rulebook(trained._model, updated(EngineSettings(), options))
     retraining = updated(RetrainingSettings(), {"retrain_every": retrain_every, "target": target})
-    reading = _others(options, EngineSettings)
-    batch, _ = _read(log, reading)
+    reading = read_options(options, EngineSettings)
+    batch, _ = read_alarms(log, reading)
     if maintenance is not None:
-        batch = with_maintenance(batch, _read(maintenance, maintenance_options(reading))[0])
+        batch = with_maintenance(batch, read_alarms(maintenance, maintenance_options(reading))[0])
     return outputs_frame(list(replay_for_user(batch, rulebook, retraining)))
 
 
@@ -129,7 +119,7 @@ def read_log(log: Log, **columns: Any) -> pd.DataFrame:
 
     `columns` are `time`, `source`, `alarm`, `state`, `onset`, `area`, `time_format` and `encoding`.
     """
-    batch, report = _read(log, _others(columns))
+    batch, report = read_alarms(log, read_options(columns))
     frame = log_frame(batch)
     frame.attrs = {"rows": report.rows, "skipped": dict(report.skipped), "bad": dict(report.bad)}
     return frame
@@ -148,29 +138,7 @@ def _lesson(log: Log, window: str, options: dict[str, Any], *other_groups: type[
         updated(MiningSettings(), options),
         updated(GroupSettings(), options),
     )
-    batch, report = _read(
-        log, _others(options | {"label": grouping.column}, MiningSettings, GroupSettings, *other_groups)
+    batch, report = read_alarms(
+        log, read_options(options | {"label": grouping.column}, MiningSettings, GroupSettings, *other_groups)
     )
     return Lesson(batch, length, settings, grouping, report.labels)
-
-
-def _others(options: dict[str, Any], *groups: type[Settings]) -> ReadOptions:
-    """The options that belong to none of the groups must be the reader's."""
-    others = {
-        name: value for name, value in options.items() if not any(name in group.__struct_fields__ for group in groups)
-    }
-    if unknown := others.keys() - {field.name for field in dataclasses.fields(ReadOptions)}:
-        raise TypeError(f"unknown option {min(unknown)!r}")
-    return ReadOptions(**others)
-
-
-def _read(log: Log, options: ReadOptions) -> tuple[AlarmBatch, ReadReport]:
-    if isinstance(log, pd.DataFrame):
-        batch, report = read_tables([FrameTable(log)], options)
-    elif paths := [Path(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)]:
-        batch, report = read_files(paths, options)
-    else:
-        raise InputError("The list of log files is empty.")
-    if report.bad:
-        warnings.warn("\n".join([report.summary(), *report.bad_row_lines()]), stacklevel=3)
-    return batch, report

@@ -1,0 +1,1 @@
+"""Anomalies in sensor readings, by DBSTREAM."""

@@ -1,0 +1,57 @@
+"""What the API's functions take: frames or files, and options by name."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from stream_app.errors import InputError
+from stream_app.files.columns import count_roles
+from stream_app.files.log import read_tables
+from stream_app.files.opening import open_tables
+from stream_app.files.options import ReadOptions
+from stream_app.files.report import ReadReport
+from stream_app.files.table import FrameTable, Table
+from stream_app.options import Settings
+from stream_app.records.batch import AlarmBatch
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Log: TypeAlias = pd.DataFrame | FilePath | Sequence[FilePath]
+
+
+def read_options(options: dict[str, Any], *groups: type[Settings]) -> ReadOptions:
+    """The options that belong to none of the groups must be the reader's."""
+    others = {
+        name: value for name, value in options.items() if not any(name in group.__struct_fields__ for group in groups)
+    }
+    if unknown := others.keys() - {field.name for field in dataclasses.fields(ReadOptions)}:
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    return ReadOptions(**others)
+
+
+@contextmanager
+def tables_of(log: Log, options: ReadOptions, count_roles: Callable[[list[str]], int]) -> Iterator[list[Table]]:
+    if isinstance(log, pd.DataFrame):
+        yield [FrameTable(log)]
+    elif paths := [Path(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)]:
+        with open_tables(paths, options, count_roles) as tables:
+            yield tables
+    else:
+        raise InputError("The list of files is empty.")
+
+
+def warn_of_bad_rows(report: ReadReport) -> None:
+    if report.bad:
+        warnings.warn("\n".join([report.summary(), *report.bad_row_lines()]), stacklevel=4)
+
+
+def read_alarms(log: Log, options: ReadOptions) -> tuple[AlarmBatch, ReadReport]:
+    with tables_of(log, options, lambda cells: count_roles(cells, options)) as tables:
+        batch, report = read_tables(tables, options)
+    warn_of_bad_rows(report)
+    return batch, report

@@ -1,0 +1,1 @@
+"""The health of an alarm system, and its recurring floods."""

@@ -1,0 +1,7 @@
+"""Recurring floods."""
+
+import msgspec
+
+
+class FloodPattern(msgspec.Struct, frozen=True):
+    pass

@@ -1,0 +1,2 @@
+def itemsets() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Typing, compressing, discretising and selecting features."""

@@ -1,0 +1,1 @@
+"""Health index and remaining useful life."""

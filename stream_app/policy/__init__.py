@@ -1,0 +1,1 @@
+"""Policies learnt from logged episodes."""
