@@ -1,17 +1,15 @@
 """The charts of an evaluation. Grey is for baselines, colour for the model."""
 
-import html
 import math
 from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from stream_app.console.report import COLOURS, GREY, label, new_figure
 from stream_app.evaluation.graph import Edge
 from stream_app.evaluation.measures import HorizonResult
 from stream_app.rules.rule import Rule
 
-COLOURS = ("#1f5fa8", "#c2571a", "#2e7d5b", "#7a4fa3", "#a33d5c")
-GREY = "#8a9099"
 MAX_EDGES = 60
 
 
@@ -65,7 +63,7 @@ def alarm_graph(edges: Sequence[Edge]) -> go.Figure:
     figure = _figure("", "")
     figure.add_scatter(
         x=[x for x, _ in place.values()], y=[y for _, y in place.values()], mode="markers+text", hoverinfo="text",
-        text=[html.escape(alarm, quote=False) for alarm in alarms],  # plotly reads tags in labels
+        text=[label(alarm) for alarm in alarms],
         textposition=[f"{'top' if y > 0 else 'bottom'} {'right' if x > 0 else 'left'}" for x, y in place.values()],
         marker={"size": 10, "color": GREY}, cliponaxis=False,
     )  # fmt: skip
@@ -86,14 +84,4 @@ def _add_guide(figure: go.Figure, heights: list[float], name: str) -> None:
 
 
 def _figure(across: str, up: str) -> go.Figure:
-    return go.Figure(
-        layout={
-            "template": "simple_white",
-            "colorway": COLOURS,
-            "height": 380,
-            "margin": {"l": 60, "r": 20, "t": 20, "b": 50},
-            "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-            "xaxis": {"title": across, "range": [0, 1]},
-            "yaxis": {"title": up, "range": [0, 1.02]},
-        }
-    )
+    return new_figure(across, up).update_layout(xaxis_range=[0, 1], yaxis_range=[0, 1.02])
