@@ -24,7 +24,7 @@ def read(tmp_path):
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         log, report = read_files(paths, ReadOptions(**options))
-        assert report.rows == report.alarms + report.skipped.total() + report.bad.total()
+        assert report.rows == report.used + report.skipped.total() + report.bad.total()
         return events_of(log), report
 
     return read
@@ -136,7 +136,7 @@ def test_bad_rows_are_counted_and_reported_with_their_lines(read):
         "line 8: no source",
         "line 9: alarm name of more than 256 charac",
     ]
-    assert (report.alarms, report.bad.total()) == (7, 4)
+    assert (report.used, report.bad.total()) == (7, 4)
 
 
 def test_a_bad_row_far_into_a_file_has_its_line(read):

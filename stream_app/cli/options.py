@@ -62,16 +62,29 @@ def options_of(
 
 
 connects = options_of("connection", Connection)
-reads_logs = option_group(
-    "reading",
-    {
-        "time": text_option("The time column, or DATE,TIME.", "COLUMNS"),
-        "source": text_option("The source columns; @file for the file's name, @plant for one source.", "COLUMNS"),
-        "alarm": text_option("The columns that name an alarm, with commas between.", "COLUMNS"),
-        "state": text_option("The column that tells onsets from clears; none to take every row.", "COLUMN"),
-        "onset": text_option("The states that mean an onset, if they are unusual ones.", "VALUES"),
-        "area": text_option("The column with a source's area; none to ignore one.", "COLUMN"),
-        "time_format": text_option("day-first, month-first, seconds, milliseconds or excel.", "FORMAT"),
-        "encoding": text_option("The files' encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME"),
-    },
-)
+
+_TABLE_OPTIONS = {
+    "time": text_option("The time column, or DATE,TIME.", "COLUMNS"),
+    "source": text_option("The source columns; @file for the file's name, @plant for one source.", "COLUMNS"),
+    "area": text_option("The column with a source's area; none to ignore one.", "COLUMN"),
+}
+_ALARM_OPTIONS = {
+    "alarm": text_option("The columns that name an alarm, with commas between.", "COLUMNS"),
+    "state": text_option("The column that tells onsets from clears; none to take every row.", "COLUMN"),
+    "onset": text_option("The states that mean an onset, if they are unusual ones.", "VALUES"),
+    "priority": text_option("The column with an alarm's priority; none to ignore one.", "COLUMN"),
+}
+_READING_OPTIONS = {
+    "ignore": text_option("Columns of numbers that are no sensors, with commas between.", "COLUMNS"),
+    "channel": text_option("The column that names the sensor, where each row has one value.", "COLUMN"),
+    "value": text_option("The column with that value.", "COLUMN"),
+    "cycle": text_option("The column that counts a unit's cycles.", "COLUMN"),
+}
+_SPELLING_OPTIONS = {
+    "time_format": text_option("day-first, month-first, seconds, milliseconds or excel.", "FORMAT"),
+    "timezone": text_option("The zone of times that have no offset, such as Europe/Berlin.  [default: UTC]", "ZONE"),
+    "encoding": text_option("The files' encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME"),
+}
+reads_logs = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | _SPELLING_OPTIONS)
+reads_readings = option_group("reading", _TABLE_OPTIONS | _READING_OPTIONS | _SPELLING_OPTIONS)
+reads_both = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | _READING_OPTIONS | _SPELLING_OPTIONS)

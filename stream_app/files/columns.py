@@ -59,8 +59,8 @@ class Layout:
 
 def count_roles(cells: list[str], options: ReadOptions) -> int:
     """How much a line looks like the header."""
-    keys = {_key(cell) for cell in cells}
-    given = {_key(name) for role in _EVIDENT for name in listed(getattr(options, role), cells)}
+    keys = {column_key(cell) for cell in cells}
+    given = {column_key(name) for role in _EVIDENT for name in listed(getattr(options, role), cells)}
     evident = sum(
         any(re.fullmatch(pattern, key) for pattern in patterns for key in keys) for patterns in _EVIDENT.values()
     )
@@ -74,8 +74,8 @@ def lay_out(tables: Sequence[Table], options: ReadOptions) -> list[Layout]:
             special = {"source": (SOURCE_IS_FILE, SOURCE_IS_PLANT), "state": (NO_STATE,), "area": (NO_STATE,)}.get(
                 role, ()
             )
-            if name not in special and not any(_named(table, name) for table in tables):
-                raise _missing(
+            if name not in special and not any(named_columns(table, name) for table in tables):
+                raise missing_column(
                     tables[0], f"has no column {shorten(name)}, which --{role.replace('label', 'groups')} names"
                 )
     return [_lay_out(table, options) for table in tables]
@@ -84,71 +84,79 @@ def lay_out(tables: Sequence[Table], options: ReadOptions) -> list[Layout]:
 def _lay_out(table: Table, options: ReadOptions) -> Layout:
     named_sources = listed(options.source)
     label = table.stem if SOURCE_IS_FILE in named_sources else "plant" if SOURCE_IS_PLANT in named_sources else None
-    taken = [column for role in (*_EVIDENT, "state") for column in _named(table, getattr(options, role))]
+    taken = [column for role in (*_EVIDENT, "state") for column in named_columns(table, getattr(options, role))]
     found = {}
     for role in _EVIDENT:
         given = getattr(options, role)
-        found[role] = _named(table, given) if given is not None else _evident(table, role, taken)
+        found[role] = named_columns(table, given) if given is not None else evident_columns(table, role, taken)
         if not found[role] and (role != "source" or (given is not None and not label)):
-            raise _missing(table, f"has no evident {role} column. Name it with --{role}")
+            raise missing_column(table, f"has no evident {role} column. Name it with --{role}")
         taken += found[role]
     states, hints = _markers(table, options, taken)
-    if options.alarm is None and re.fullmatch(f"(tag|point){_NUMBERED}", _key(table.columns[found["alarm"][0]])):
-        found["alarm"] += [column for column in _matching(table, _CONDITION, taken) if column not in states]
-    area = _named(table, options.area) if options.area else _matching(table, f"(plant)?area{_NUMBERED}", taken)[:1]
-    extras = area, _named(table, options.label), states, hints
+    if options.alarm is None and re.fullmatch(f"(tag|point){_NUMBERED}", column_key(table.columns[found["alarm"][0]])):
+        found["alarm"] += [column for column in matching_columns(table, _CONDITION, taken) if column not in states]
+    area = (
+        named_columns(table, options.area)
+        if options.area
+        else matching_columns(table, f"(plant)?area{_NUMBERED}", taken)[:1]
+    )
+    extras = area, named_columns(table, options.label), states, hints
     assumed = not found["source"] and not label
     return Layout(found["time"], found["source"], "plant" if assumed else label, assumed, found["alarm"], *extras)
 
 
-def _evident(table: Table, role: str, taken: list[int]) -> list[int]:
+def evident_columns(table: Table, role: str, taken: list[int]) -> list[int]:
     for pattern in _EVIDENT[role]:
-        match _matching(table, pattern, taken):
+        match matching_columns(table, pattern, taken):
             case [column]:
                 is_time_of_day = role == "time" and any(re.match(r"\d\d?:\d\d", row[column]) for row in table.sample)
-                return (_matching(table, f"{_ONSET}date", [*taken, column])[:1] if is_time_of_day else []) + [column]
+                return (matching_columns(table, f"{_ONSET}date", [*taken, column])[:1] if is_time_of_day else []) + [
+                    column
+                ]
             case [_, *_] as several:
                 names = " or ".join(table.columns[column] for column in several)
-                raise _missing(table, f"could have its {role} in {names}. Choose with --{role}")
+                raise missing_column(table, f"could have its {role} in {names}. Choose with --{role}")
     return []
 
 
 def _markers(table: Table, options: ReadOptions, taken: list[int]) -> tuple[list[int], list[int]]:
     if listed(options.state) == [NO_STATE]:
         return [], []
-    states = _named(table, options.state)
+    states = named_columns(table, options.state)
     if options.state is None:
         by_values = [
             column for column in range(len(table.columns)) if column not in taken and _holds_states(table, column)
         ]
-        states = sorted({*_matching(table, _STATE, taken), *by_values})
-    return states, [column for column in _matching(table, f"{_CONDITION}|{_STATE}", []) if column not in states]
+        states = sorted({*matching_columns(table, _STATE, taken), *by_values})
+    return states, [column for column in matching_columns(table, f"{_CONDITION}|{_STATE}", []) if column not in states]
 
 
 def _holds_states(table: Table, column: int) -> bool:
     """Whatever it is called: all of its values are states, and some are onsets and some plainly clears."""
     meanings = {row[column]: read_state(row[column]) for row in table.sample if row[column]}
     clears = any(state is State.CLEARED and is_plainly_no_onset(value) for value, state in meanings.items())
-    is_type = re.fullmatch(_CONDITION, _key(table.columns[column])) and any(len(value) <= 2 for value in meanings)
+    is_type = re.fullmatch(_CONDITION, column_key(table.columns[column])) and any(len(value) <= 2 for value in meanings)
     return clears and State.RAISED in meanings.values() and None not in meanings.values() and not is_type
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()) or name
 
 
-def _named(table: Table, names: Names) -> list[int]:
+def named_columns(table: Table, names: Names) -> list[int]:
     columns = []
     for name in listed(names, table.columns):
-        alike = [c for c, column in enumerate(table.columns) if name[0] != "@" and _key(column) == _key(name)]
+        alike = [
+            c for c, column in enumerate(table.columns) if name[0] != "@" and column_key(column) == column_key(name)
+        ]
         columns += [table.columns.index(name)] if name in table.columns else alike[:1]
     return columns
 
 
-def _matching(table: Table, pattern: str, taken: list[int]) -> list[int]:
-    return [c for c, column in enumerate(table.columns) if c not in taken and re.fullmatch(pattern, _key(column))]
+def matching_columns(table: Table, pattern: str, taken: list[int]) -> list[int]:
+    return [c for c, column in enumerate(table.columns) if c not in taken and re.fullmatch(pattern, column_key(column))]
 
 
-def _missing(table: Table, problem: str) -> InputError:
+def missing_column(table: Table, problem: str) -> InputError:
     found = ", ".join(shorten(column, 40) for column in table.columns[:50] if column)
     return InputError(f"{table.name} {problem}. Columns found: {found}.")

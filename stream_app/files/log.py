@@ -37,7 +37,7 @@ def read_tables(
         batch, part = read_rows(table, layout, options, part_of(progress, "Reading", number, len(tables)))
         batches.append(batch)
         report.add(part)
-    if not report.alarms:
+    if not report.used:
         cure = " If its rows are all alarms, give --state none." if report.skipped.keys() - {"empty"} else ""
         raise InputError(f"{', '.join(table.name for table in tables[:3])} holds no alarms. {report.summary()}{cure}")
     _refuse_parallel_files([batch for batch, layout in zip(batches, layouts, strict=True) if layout.source_is_assumed])

@@ -25,7 +25,13 @@ class ReadOptions:
     onset: Names = None
     area: Names = None
     label: Names = None  # a column to note for each alarm, to group by
+    priority: Names = None
+    ignore: Names = None  # columns of readings that are no channels
+    channel: Names = None  # with `value`, for readings that have a value a row
+    value: Names = None
+    cycle: Names = None
     time_format: TimeFormat = "auto"
+    timezone: str | None = None  # of times that have no offset
     encoding: str | None = None
 
     def __post_init__(self) -> None:

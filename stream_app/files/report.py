@@ -9,7 +9,8 @@ MAX_BAD_ROWS_LISTED = 10
 @dataclass
 class ReadReport:
     rows: int = 0
-    alarms: int = 0
+    used: int = 0
+    noun: str = "alarms"  # what a used row is
     skipped: Counter[str] = field(default_factory=Counter)
     bad: Counter[str] = field(default_factory=Counter)
     bad_rows: list[str] = field(default_factory=list)  # the first few of each file, with their places
@@ -18,7 +19,7 @@ class ReadReport:
 
     def add(self, other: "ReadReport") -> None:
         self.rows += other.rows
-        self.alarms += other.alarms
+        self.used += other.used
         self.skipped += other.skipped
         self.bad += other.bad
         self.bad_rows += other.bad_rows
@@ -26,7 +27,7 @@ class ReadReport:
         self.layouts += [layout for layout in other.layouts if layout not in self.layouts]
 
     def summary(self) -> str:
-        parts = [f"Read {self.rows:,} rows: {self.alarms:,} alarms"]
+        parts = [f"Read {self.rows:,} rows: {self.used:,} {self.noun}"]
         for label, counts in (("skipped", self.skipped), ("bad", self.bad)):
             if counts:
                 parts.append(

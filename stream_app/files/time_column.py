@@ -5,16 +5,17 @@ import pyarrow as pa
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
+from stream_app.files.options import ReadOptions
 from stream_app.files.report import MAX_BAD_ROWS_LISTED
 from stream_app.records.durations import SECOND
-from stream_app.records.times import NO_TIME, Readings, TimeFormat, parse_times
+from stream_app.records.times import NO_TIME, Readings, parse_times
 
 _SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
 
 
 class TimeColumn:
-    def __init__(self, table_name: str, time_format: TimeFormat) -> None:
-        self._table_name, self._format = table_name, time_format
+    def __init__(self, table_name: str, options: ReadOptions) -> None:
+        self._table_name, self._format = table_name, options.time_format
         self._blocks: list[Readings] = []
         self.rows = 0
         self._first = ""
