@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.engine.matching import LATE, PASSED_OVER, QUIET, RELAYED, UNMENTIONED, Events, Scratch, process
+from stream_app.engine.matching import LATE, PASSED_OVER, QUIET, RELAYED, SIGNALS, UNMENTIONED, Events, Scratch, process
 from stream_app.engine.outputs import MISS, OUTPUT, UNKNOWN, Outputs
 from stream_app.engine.predictions import Sheet
 from stream_app.engine.rulebook import Rulebook
@@ -13,7 +13,7 @@ from stream_app.engine.snapshot import Snapshot
 from stream_app.engine.state import State
 from stream_app.engine.vocabulary import Vocabulary
 from stream_app.errors import InputError
-from stream_app.records.batch import AlarmBatch, Signal
+from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import format_duration
 from stream_app.rules.areas import Areas
 from stream_app.rules.context import NEVER
@@ -105,9 +105,9 @@ class Engine:
         if not known or known[0] is not batch.source_names or known[1] is not batch.alarm_names:
             sources = self.sources.intern(batch.source_names)
             alarms = self.alarms.look_up(batch.alarm_names, UNMENTIONED)
-            for number, signal in enumerate(Signal):
+            for signal, number in SIGNALS.items():
                 if signal in batch.alarm_names:
-                    alarms[batch.alarm_names.index(signal)] = QUIET - number
+                    alarms[batch.alarm_names.index(signal)] = number
             known = self._numbered = batch.source_names, batch.alarm_names, sources, alarms
             self._state = self._state.with_sources(len(self.sources), self.rulebook)
         return known[2:]

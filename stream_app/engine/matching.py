@@ -7,13 +7,21 @@ from stream_app.engine.outputs import HIT, PREDICTION
 from stream_app.engine.predictions import Sheet, close_windows, emit, excuse, pending_for, settle
 from stream_app.engine.rulebook import CompiledRules
 from stream_app.engine.state import State
+from stream_app.records.batch import Signal
 from stream_app.rules.calibration import HIGHEST, LOWEST
 from stream_app.rules.context import has, observe
 from stream_app.rules.index import complete, fires
 from stream_app.rules.rows import sort
 
-# In place of an alarm's number: the signals in their order, and an alarm that no rule mentions.
+# In place of an alarm's number: the signals, and an alarm that no rule mentions.
 QUIET, MAINTAINED, OUT_OF_SERVICE, IN_SERVICE, UNMENTIONED = range(-1, -6, -1)
+SIGNALS = {
+    Signal.QUIET: QUIET,
+    Signal.INSPECTED: MAINTAINED,
+    Signal.REPLACED: MAINTAINED,
+    Signal.OUT_OF_SERVICE: OUT_OF_SERVICE,
+    Signal.IN_SERVICE: IN_SERVICE,
+}
 USED, RELAYED, LATE, PASSED_OVER = range(4)
 
 

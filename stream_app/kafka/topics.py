@@ -9,8 +9,8 @@ from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType  # type
 from stream_app.kafka.clients import MAX_MESSAGE_BYTES, PATIENCE, Clients, Unavailable
 from stream_app.records.durations import DAY
 
-INPUTS = ("alarms", "maintenance")
-OUTPUTS = ("predictions", "outcomes", "rejects", "status")
+INPUTS = ("alarms", "readings", "maintenance")
+OUTPUTS = ("predictions", "outcomes", "anomalies", "floods", "health", "rejects", "status")
 OWN = ("journal", "snapshots", "history", "models")
 
 # The broker never expires these. Workers trim the journal and the snapshots once a newer snapshot is committed.

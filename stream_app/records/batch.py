@@ -1,6 +1,6 @@
-"""Alarms in columns."""
+"""Events in columns: alarms, and among them signals, readings and symptoms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from typing import Self
 
@@ -8,20 +8,32 @@ import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.records.names import compact, encode, unite
+from stream_app.records.names import areas_of, compact, encode, unite
+from stream_app.records.readings import ReadingBatch, Values
 
 
 class Signal(StrEnum):
     """What a row can say in place of an alarm. No alarm's name starts with NUL."""
 
     QUIET = "\0quiet"  # the source, and its area, raised nothing more up to this time
-    MAINTAINED = "\0maintained"
+    INSPECTED = "\0inspected"
     OUT_OF_SERVICE = "\0out of service"
     IN_SERVICE = "\0in service"
+    REPLACED = "\0replaced"
+    READING = "\0reading"
+
+
+SYMPTOM = "\0:"
+"""Starts the name of what sensors show, which rules may ask for but never predict."""
 
 
 def is_signal(name: str) -> bool:
+    """Whether it is anything but an alarm."""
     return name.startswith("\0")
+
+
+def is_symptom(name: str) -> bool:
+    return name.startswith(SYMPTOM)
 
 
 class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
@@ -33,12 +45,16 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
     source_names: list[str]
     alarm_names: list[str]
     source_areas: list[str] = []  # beside `source_names`, or empty if none has an area
+    values: Values | None = None  # by row, if any is a reading
 
     def __len__(self) -> int:
         return len(self.time)
 
     def take(self, rows: slice | Array) -> Self:
-        return msgspec.structs.replace(self, time=self.time[rows], source=self.source[rows], alarm=self.alarm[rows])
+        values = None if self.values is None else self.values.take(rows)
+        return msgspec.structs.replace(
+            self, time=self.time[rows], source=self.source[rows], alarm=self.alarm[rows], values=values
+        )
 
     def slices(self, size: int) -> Iterator[Self]:
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
@@ -55,13 +71,36 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
 
     def rows_of(self, *names: str) -> Array:
         """A mask of the rows with one of these alarms or signals."""
-        return np.asarray(np.array([name in names for name in self.alarm_names], bool)[self.alarm])
+        return self.rows_where(names.__contains__)
+
+    def rows_where(self, test: Callable[[str], bool]) -> Array:
+        """A mask of the rows whose alarm or signal passes."""
+        return np.asarray(np.array(list(map(test, self.alarm_names)), bool)[self.alarm])
+
+    def readings(self) -> tuple[ReadingBatch, Array]:
+        """The readings, and their rows."""
+        rows = np.flatnonzero(self.rows_of(Signal.READING))
+        part = self if len(rows) == len(self) else self.take(rows)
+        values = Values.none(len(rows)) if part.values is None else part.values
+        return ReadingBatch(part.time, part.source, self.source_names, values, self.source_areas), rows
+
+    def without_values(self) -> Self:
+        return msgspec.structs.replace(self, values=None)
 
     def compact(self) -> "AlarmBatch":
         """With just the names in use."""
         source, source_names = compact(self.source, self.source_names)
         alarm, alarm_names = compact(self.alarm, self.alarm_names)
-        return AlarmBatch(self.time, source, alarm, source_names, alarm_names, _areas_of(source_names, [self]))
+        areas = areas_of(source_names, [(self.source_names, self.source_areas)])
+        values = self.values.compact() if self.values is not None and Signal.READING in alarm_names else None
+        return AlarmBatch(self.time, source, alarm, source_names, alarm_names, areas, values)
+
+    @classmethod
+    def of_readings(cls, readings: ReadingBatch) -> Self:
+        alarm, names = np.zeros(len(readings), np.int32), [Signal.READING.value]
+        return cls(
+            readings.time, readings.source, alarm, readings.source_names, names, readings.source_areas, readings.values
+        )
 
     @classmethod
     def from_names(cls, times: Sequence[int] | Array, sources: Sequence[str], alarms: Sequence[str]) -> Self:
@@ -75,18 +114,9 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
         parts = [batch.compact() for batch in batches] or [cls.from_names([], [], [])]
         source, source_names = unite([(part.source, part.source_names) for part in parts])
         alarm, alarm_names = unite([(part.alarm, part.alarm_names) for part in parts])
-        return cls(
-            np.concatenate([part.time for part in parts]),
-            source,
-            alarm,
-            source_names,
-            alarm_names,
-            _areas_of(source_names, parts),
-        )
-
-
-def _areas_of(sources: list[str], batches: Sequence[AlarmBatch]) -> list[str]:
-    """The first that any batch gives for each."""
-    pairs = (pair for batch in reversed(batches) for pair in zip(batch.source_names, batch.source_areas, strict=False))
-    known = {source: area for source, area in pairs if area}
-    return [known.get(source, "") for source in sources] if known else []
+        areas = areas_of(source_names, [(part.source_names, part.source_areas) for part in parts])
+        values = None
+        if any(part.values is not None for part in parts):
+            values = Values.join([Values.none(len(part)) if part.values is None else part.values for part in parts])
+        time = np.concatenate([part.time for part in parts])
+        return cls(time, source, alarm, source_names, alarm_names, areas, values)

@@ -7,12 +7,12 @@ import numpy as np
 from stream_app.records.batch import AlarmBatch, Signal
 
 ACTIONS = {
-    "replaced": Signal.MAINTAINED,
-    "inspected": Signal.MAINTAINED,
+    "replaced": Signal.REPLACED,
+    "inspected": Signal.INSPECTED,
     "out of service": Signal.OUT_OF_SERVICE,
     "in service": Signal.IN_SERVICE,
 }
-ACTION_OF = {signal.value: action for action, signal in reversed(ACTIONS.items())}
+ACTION_OF = {signal.value: action for action, signal in ACTIONS.items()}
 
 
 def read_action(text: str) -> str | None:

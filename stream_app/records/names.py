@@ -45,3 +45,9 @@ def unite(columns: list[tuple[Array, list[str]]]) -> tuple[Array, list[str]]:
     united, distinct = encode([name for _, names in columns for name in names])
     starts = np.cumsum([0, *(len(names) for _, names in columns)])
     return np.concatenate([united[start:][codes] for start, (codes, _) in zip(starts, columns, strict=False)]), distinct
+
+
+def areas_of(sources: list[str], parts: Sequence[tuple[list[str], list[str]]]) -> list[str]:
+    """The first area that any part, of sources and their areas, gives for each. Empty if none has one."""
+    known = {source: area for part in reversed(parts) for source, area in zip(*part, strict=False) if area}
+    return [known.get(source, "") for source in sources] if known else []

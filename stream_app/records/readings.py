@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.records.names import compact, unite
+from stream_app.records.names import areas_of, compact, unite
 
 
 class Values(msgspec.Struct, frozen=True, eq=False):
@@ -86,3 +86,11 @@ class ReadingBatch(msgspec.Struct, frozen=True, eq=False):
 
     def slices(self, size: int) -> Iterator[Self]:
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
+
+    @classmethod
+    def join(cls, parts: Sequence["ReadingBatch"]) -> Self:
+        """One batch after the other, with just the names in use, sorted."""
+        source, names = unite([compact(part.source, part.source_names) for part in parts])
+        areas = areas_of(names, [(part.source_names, part.source_areas) for part in parts])
+        values = Values.join([part.values for part in parts])
+        return cls(np.concatenate([part.time for part in parts]), source, names, values, areas)

@@ -1,0 +1,176 @@
+"""The one reader of sensor readings, from wide and from long tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+
+from stream_app.compiled import Array
+from stream_app.errors import InputError, shorten
+from stream_app.files.coded import JOINER, Coded, joined
+from stream_app.files.numbers import NumberColumn
+from stream_app.files.options import SOURCE_IS_FILE, ReadOptions
+from stream_app.files.reading_columns import ReadingLayout, lay_out_readings
+from stream_app.files.reading_columns import count_reading_roles as count_reading_roles
+from stream_app.files.report import ReadReport
+from stream_app.files.table import Table
+from stream_app.files.time_column import TimeColumn
+from stream_app.files.verdicts import BAD_TIME, EMPTY, HEADER, NO_TIME_GIVEN, Verdicts, account
+from stream_app.progress import Progress, part_of, unwatched
+from stream_app.records.durations import SECOND
+from stream_app.records.names import MAX_SOURCES, fault_in, tidy
+from stream_app.records.readings import ReadingBatch, Values
+from stream_app.records.times import NO_TIME
+from stream_app.threads import one_ahead
+
+
+@dataclass(frozen=True)
+class ReadingRows:
+    readings: ReadingBatch  # in time order
+    of_row: Array  # for each usable row of the tables, in their order: the reading that it is, or is part of
+    timed: bool  # else a reading's time is its cycle, or else its row's number, in seconds
+    report: ReadReport
+
+
+def read_readings(
+    tables: Sequence[Table], options: ReadOptions, progress: Progress = unwatched
+) -> tuple[ReadingBatch, ReadReport]:
+    rows = read_reading_rows(tables, options, progress)
+    return rows.readings, rows.report
+
+
+def read_reading_rows(tables: Sequence[Table], options: ReadOptions, progress: Progress = unwatched) -> ReadingRows:
+    """What a long table, or several files, give for one source at one time is one reading."""
+    layouts, parts, report = lay_out_readings(tables, options), [], ReadReport(noun="readings")
+    for number, (table, layout) in enumerate(zip(tables, layouts, strict=True)):
+        part, its_report = _read_table(table, layout, options, part_of(progress, "Reading", number, len(tables)))
+        parts.append(part)
+        report.add(its_report)
+    if not any(len(part.values.value) for part in parts):
+        raise InputError(f"{', '.join(table.name for table in tables[:3])} holds no readings. {report.summary()}")
+    _refuse_parallel_files([part for part, layout in zip(parts, layouts, strict=True) if layout.source_is_assumed])
+    rows = ReadingBatch.join(parts)
+    if len(rows.source_names) > MAX_SOURCES:
+        raise InputError(f"There are {len(rows.source_names):,} sources; the limit is {MAX_SOURCES:,}. Check --source.")
+    if len(parts) > 1 or layouts[0].channel:
+        repeats = [_repeats(part, bool(layout.channel)) for part, layout in zip(parts, layouts, strict=True)]
+        readings, of_row = _merged(rows, np.concatenate(repeats))
+    else:
+        step = -1 if rows.time[0] > rows.time[-1] and (np.diff(rows.time) <= 0).all() else 1
+        order = np.arange(len(rows))[::step][np.argsort(rows.time[::step], kind="stable")]
+        readings, of_row = rows if (np.diff(order) == 1).all() else rows.take(order), np.argsort(order, kind="stable")
+    return ReadingRows(readings, of_row, all(layout.time for layout in layouts), report)
+
+
+def _read_table(
+    table: Table, layout: ReadingLayout, options: ReadOptions, progress: Callable[[float], None]
+) -> tuple[ReadingBatch, ReadReport]:
+    times, (source, area, channel), numbers = _read_columns(table, layout, options, progress)
+    cycle = numbers.pop() if layout.cycle else None
+    sensors = [(tidy(table.columns[c]), x) for c, x in zip(layout.values, numbers, strict=True) if np.isfinite(x).any()]
+    if len(names := [name for name, _ in sensors]) > len(set(names)):
+        twice = shorten(max(names, key=names.count))
+        raise InputError(f"{table.name} has several columns named {twice}. Give each sensor a name of its own.")
+    count = len(source.codes)
+    values = Values.of_table(np.column_stack([np.empty((count, 0)), *(column for _, column in sensors)]), names, cycle)
+
+    verdicts, no_values = Verdicts(count), np.diff(values.starts) == 0
+    if layout.time:
+        time, blank = times.settle(), np.zeros(count, bool)
+        blank[np.concatenate(times.blank)] = True
+    elif cycle is not None:
+        blank = ~(np.abs(cycle) < 1e9)
+        time = np.where(blank, 0, cycle * SECOND).astype(np.int64)
+    else:
+        time, blank = (np.cumsum(~no_values) - 1) * SECOND, no_values
+    verdicts.mark(blank & no_values, EMPTY)
+    verdicts.mark(blank, NO_TIME_GIVEN)
+    verdicts.mark((time == NO_TIME) & no_values, HEADER)
+    verdicts.mark(time == NO_TIME, BAD_TIME, lambda row: times.unreadable.get(row, ""))
+    if layout.source:
+        verdicts.mark_values(source, lambda name: fault_in(name, "source"))
+    if layout.channel:
+        verdicts.mark_values(channel, lambda name: fault_in(name, "channel"))
+        values = Values(values.starts, channel.codes[~no_values], values.value, values.cycle, channel.values)
+
+    usable = verdicts.codes == 0
+    source_names = [tidy(f"{layout.source_label or ''} {name}") for name in source.values]
+    areas = area.first_for(source, usable) if layout.area else []
+    batch = ReadingBatch(time, source.codes, source_names, values, areas)
+    batch = batch if usable.all() else batch.take(usable)
+    report = account(table, verdicts, "readings")
+    report.layouts.append(layout.describe(table.columns, batch.values.compact().channel_names))
+    return batch, report
+
+
+def _read_columns(
+    table: Table, layout: ReadingLayout, options: ReadOptions, progress: Callable[[float], None]
+) -> tuple[TimeColumn, list[Coded], list[Array]]:
+    groups, times, count = [layout.source, layout.area, layout.channel], TimeColumn(table.name, options), 0
+    coded: list[list[pa.DictionaryArray]] = [[] for _ in groups]
+    numbers = [(column, NumberColumn(table.name, table.columns[column])) for column in layout.values + layout.cycle]
+    wanted = sorted({column for group in (layout.time, layout.values, layout.cycle, *groups) for column in group})
+    for arrays, done in one_ahead(table.blocks(wanted)):
+        block, count = dict(zip(wanted, arrays, strict=True)), count + len(arrays[0])
+        if parts := [block[column] for column in layout.time]:
+            times.add(parts[0] if len(parts) == 1 else joined(parts, " "))
+        for blocks, group in zip(coded, groups, strict=True):
+            if group:
+                blocks.append(joined([block[column] for column in group], JOINER).dictionary_encode())
+        for column, parsed in numbers:
+            parsed.add(block[column])
+        progress(done)
+    blank = Coded(np.zeros(count, np.int32), [""])
+    texts = [Coded.of(blocks) if blocks else blank for blocks in coded]
+    return times, texts, [parsed.settle() for _, parsed in numbers]
+
+
+def _refuse_parallel_files(sourceless: list[ReadingBatch]) -> None:
+    """Files may overlap where they agree, as exports of one source do."""
+    spans = [(part.time.min(), part.time.max(), part) for part in sourceless if len(part)]
+    for (start, end, part), (other_start, other_end, other) in combinations(spans, 2):
+        if start < other_end and other_start < end:
+            names = sorted({*part.values.channel_names} & {*other.values.channel_names})
+            ours, theirs = (
+                np.sort(side.take((side.time > max(start, other_start)) & (side.time < min(end, other_end)))
+                        .values.to_table(names), axis=0)
+                for side in (part, other)
+            )  # fmt: skip
+            if names and not np.array_equal(ours, theirs, equal_nan=True):
+                raise InputError(
+                    "These files have no evident source column, and give the same sensors other values at the same "
+                    f"time. Give --source {SOURCE_IS_FILE} if each is a source of its own, or the column's name."
+                )
+
+
+def _repeats(part: ReadingBatch, is_long: bool) -> Array:
+    """For each row, how many before it have its source and time, and in a long table its channel."""
+    channel = np.full(len(part), -1)
+    if is_long:
+        channel[np.diff(part.values.starts) > 0] = part.values.channel
+    order, is_first = _sorted_runs([channel, part.source, part.time])
+    repeats = np.empty(len(part), np.int64)
+    repeats[order] = np.arange(len(part)) - np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
+    return np.where(channel < 0, 0, repeats) if is_long else repeats
+
+
+def _merged(rows: ReadingBatch, repeats: Array) -> tuple[ReadingBatch, Array]:
+    """Where two files give a value, the first counts."""
+    order, is_first = _sorted_runs([repeats, rows.source, rows.time])
+    of_row, firsts, values = np.empty(len(rows), np.int64), order[is_first], rows.values
+    of_row[order] = np.cumsum(is_first) - 1
+    owner = np.repeat(of_row, np.diff(values.starts))
+    cells = np.unique(owner * len(values.channel_names) + values.channel, return_index=True)[1]
+    starts = np.searchsorted(owner[cells], np.arange(len(firsts) + 1))
+    merged = Values(starts, values.channel[cells], values.value[cells], values.cycle[firsts], values.channel_names)
+    return ReadingBatch(rows.time[firsts], rows.source[firsts], rows.source_names, merged, rows.source_areas), of_row
+
+
+def _sorted_runs(keys: list[Array]) -> tuple[Array, Array]:
+    """The order by the last key first, and in it a mask of the rows that differ from the one before."""
+    order = np.lexsort(keys)
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    return order, is_first
