@@ -42,7 +42,7 @@ def distinct(rows: Rows) -> tuple[Array, Rows]:
 
     It sorts each row in place.
     """
-    _sort_rows(rows)
+    sort_rows(rows)
     twins = first_twins(rows)
     is_first = twins == np.arange(len(twins), dtype=np.int32)
     sets = gather(rows, np.flatnonzero(is_first).astype(np.int32))
@@ -103,8 +103,14 @@ def sort(values: Array) -> None:
             values[place] = value
 
 
+@subkernel
+def set_bit(words: Array, start: int, bit: int) -> None:
+    """In the bitmap that begins at `words[start]`."""
+    words[np.uint64(start + (bit >> 6))] |= np.uint64(1) << np.uint64(bit & 63)
+
+
 @kernel
-def _sort_rows(rows: Rows) -> None:
+def sort_rows(rows: Rows) -> None:
     for index in range(len(rows.starts) - 1):
         sort(row(rows, index))
 
@@ -178,4 +184,4 @@ def _transpose(rows: Rows, chosen: Array, ends: Array, values: Array) -> None:
 def _set_bits(rows: Rows, bitmaps: Array) -> None:
     for index in range(len(rows.starts) - 1):
         for value in row(rows, index):
-            bitmaps[value, index >> 6] |= np.uint64(1) << np.uint64(index & 63)
+            set_bit(bitmaps[value], 0, index)
