@@ -9,6 +9,7 @@ import msgspec
 class Expected(msgspec.Struct):
     alarm: str
     probability: float
+    source: str | None = None  # given where the patterns tell an area's sources apart
 
 
 class Flood(msgspec.Struct, tag="flood"):
@@ -20,7 +21,8 @@ class Flood(msgspec.Struct, tag="flood"):
     event: Literal["start", "match", "end"]
     time: datetime
     started_at: datetime
-    alarms: int
+    alarms: int  # so far, with the eleven that started it
     pattern: str | None
     similarity: float | None
     expected: list[Expected]
+    led_by: str | None = None  # the alarm that usually comes first in the pattern, if one does
