@@ -12,7 +12,9 @@ import typer
 from stream_app.kafka.settings import Connection
 from stream_app.options import describe
 
-Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Alarm logs as CSV, or - for standard input.")]
+Logs = Annotated[
+    list[Path], typer.Argument(metavar="LOG...", help="Files or folders of alarm logs, or - for standard input.")
+]
 Maintenance = Annotated[Path | None, typer.Option(help="A maintenance log with time, source and action columns.")]
 Seed = Annotated[int, typer.Option(min=0, help="Another seed gives another log of the same plant.")]
 
@@ -73,6 +75,7 @@ _ALARM_OPTIONS = {
     "state": text_option("The column that tells onsets from clears; none to take every row.", "COLUMN"),
     "onset": text_option("The states that mean an onset, if they are unusual ones.", "VALUES"),
     "priority": text_option("The column with an alarm's priority; none to ignore one.", "COLUMN"),
+    "clear_time": text_option("The column in which an onset's row says when it ended; none to ignore one.", "COLUMNS"),
 }
 _READING_OPTIONS = {
     "ignore": text_option("Columns of numbers that are no sensors, with commas between.", "COLUMNS"),
@@ -83,6 +86,8 @@ _READING_OPTIONS = {
 _SPELLING_OPTIONS = {
     "time_format": text_option("day-first, month-first, seconds, milliseconds or excel.", "FORMAT"),
     "timezone": text_option("The zone of times that have no offset, such as Europe/Berlin.  [default: UTC]", "ZONE"),
+    "decimal": text_option("point or comma: the decimal mark, if numbers such as 1.234 leave it open.", "MARK"),
+    "sheet": text_option("The sheets to read from a workbook, if it is not evident.", "NAMES"),
     "encoding": text_option("The files' encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME"),
 }
 reads_logs = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | _SPELLING_OPTIONS)

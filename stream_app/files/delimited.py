@@ -5,7 +5,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import charset_normalizer
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from stream_app.errors import InputError
+from stream_app.files.numbers import decimal_mark
 from stream_app.files.table import SAMPLE_ROWS
 
 MAX_LINE_BYTES = 1 << 20
@@ -37,6 +38,8 @@ class DelimitedFile:
                 islice(io.StringIO(head.decode(self._encoding, "replace").lstrip("\ufeff"), ""), 2 * SAMPLE_ROWS)
             )
             self._find_header(lines, count_roles)
+        # Where the comma is the decimal mark, programs separate fields by something else.
+        self.decimal = decimal_mark(chain.from_iterable(self.sample), usual="." if self._separator == "," else None)
 
     def blocks(self, columns: Sequence[int]) -> Iterator[tuple[list[pa.Array], float]]:
         if not self.sample:

@@ -10,7 +10,13 @@ from stream_app.records.maintenance import ACTIONS, read_action
 
 def maintenance_options(options: ReadOptions) -> ReadOptions:
     """The reader takes the action for the alarm. Other columns are known by their header."""
-    return ReadOptions(alarm="action", state=NO_STATE, time_format=options.time_format, encoding=options.encoding)
+    return ReadOptions(
+        alarm="action",
+        state=NO_STATE,
+        time_format=options.time_format,
+        timezone=options.timezone,
+        encoding=options.encoding,
+    )
 
 
 def with_maintenance(log: AlarmBatch, maintenance: AlarmBatch) -> AlarmBatch:

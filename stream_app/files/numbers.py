@@ -1,29 +1,107 @@
-"""Columns of numbers."""
+"""Columns of numbers, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.compiled import Array
+from stream_app.errors import InputError, shorten
 
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_OTHER_MARK = {".": ",", ",": "."}
+_SPACING = "[ '\u2019\u00a0\u2009\u202f]"
+# By decimal mark: a number, whose thousands may be set off by the other mark; and one that reads both ways.
+_NUMBER = {
+    mark: rf"^[+-]?((\d+|[1-9]\d{{0,2}}([{other}]\d{{3}})+|[1-9]\d?([{other}]\d\d)+[{other}]\d{{3}})([{mark}]\d*)?"
+    rf"|[{mark}]\d+)([eE][+-]?\d+)?$"
+    for mark, other in _OTHER_MARK.items()
+}
+_DOUBTFUL = {mark: rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in _OTHER_MARK}
+
+
+class _Block(NamedTuple):
+    values: Array  # with each doubtful mark taken as the decimal one
+    doubtful: dict[str, Array]  # by mark, the rows such as 1.234
 
 
 class NumberColumn:
-    """Takes a column block by block. What a single value leaves open, the whole column may settle."""
+    """Takes a column block by block. What a single value leaves open, the whole column may settle.
 
-    def __init__(self, table_name: str, name: str) -> None:
-        self._table_name, self._name = table_name, name
-        self._blocks: list[Array] = [np.empty(0)]
+    Pass `table.decimal` as `decimal`: it settles a column whose values are all like 1.234, which is otherwise refused.
+    """
+
+    def __init__(self, table_name: str, name: str, decimal: str | None = None) -> None:
+        self._table_name, self._name, self._decimal = table_name, name, decimal
+        self._blocks = [_Block(np.empty(0), {})]
+        self._shown: set[str] = set()  # the marks that some value shows to be decimal
+        self._example = ""
 
     def add(self, column: pa.Array) -> None:
+        is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
         try:
-            numbers = column.cast(pa.float64(), safe=False)
+            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-            numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None).cast(pa.float64())
-        self._blocks.append(numbers.to_numpy(zero_copy_only=False))
+            self._blocks.append(self._read_spelt(column.cast(pa.string())))
+            return
+        doubtful = {}
+        if is_text and self._shown != {"."} and (marked := _flags(pc.match_substring(column, "."))).any():
+            doubtful = self._weigh(column, ".", marked)
+        self._blocks.append(_Block(values, doubtful))
 
     def settle(self) -> Array:
         """All values as float64; NaN where a cell is blank or no number."""
-        return np.concatenate(self._blocks)
+        decimal = next(iter(self._shown)) if len(self._shown) == 1 else self._decimal
+        if self._example and not decimal:
+            raise InputError(
+                f"{self._table_name}: column {shorten(self._name)} does not show whether the mark in "
+                f"{shorten(self._example)} sets off decimals or thousands. Give --decimal point or --decimal comma."
+            )
+        parts = []
+        for values, doubtful in self._blocks:
+            thousands = doubtful.get(_OTHER_MARK[decimal or "."])
+            parts.append(values if thousands is None else np.where(thousands, np.round(values * 1000), values))
+        return np.concatenate(parts)
+
+    def _read_spelt(self, text: pa.Array) -> _Block:
+        text = pc.utf8_trim_whitespace(text)
+        if pc.any(pc.match_substring_regex(text, r"[^0-9.,eE+-]|-$")).as_py():
+            text = pc.replace_substring_regex(text, rf"{_SPACING}(\d{{3}})", r"\1")
+            text = pc.replace_substring_regex(text, "^(?:[\u2212\u2013](.+)|\\((.+)\\)|(.+)-)$", r"-\1\2\3")
+        values, doubtful = np.full(len(text), np.nan), {}
+        fits = {mark: _flags(pc.match_substring_regex(text, pattern)) for mark, pattern in _NUMBER.items()}
+        for mark, other in _OTHER_MARK.items():
+            has_mark = _flags(pc.match_substring(text, mark))
+            rows = fits[mark] & (has_mark | ~fits[other] | np.isnan(values))
+            plain = pc.replace_substring(pc.replace_substring(text.filter(rows), other, ""), mark, ".")
+            values[rows] = plain.cast(pa.float64()).to_numpy()
+            doubtful |= self._weigh(text, mark, fits[mark] & (has_mark | ~fits[other]))
+        return _Block(values, doubtful)
+
+    def _weigh(self, text: pa.Array, mark: str, telling: Array) -> dict[str, Array]:
+        """Notes what the `telling` rows, which can be read with this decimal mark, show. Returns the doubtful."""
+        if not telling.any():
+            return {}
+        doubtful = _flags(pc.match_substring_regex(text, _DOUBTFUL[mark]))
+        if (telling & ~doubtful).any():
+            self._shown.add(mark)
+        if not doubtful.any():
+            return {}
+        self._example = self._example or text[int(doubtful.argmax())].as_py()
+        return {mark: doubtful}
+
+
+def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
+    """The mark that a table's cells show to be decimal; else the `usual` one of its format, if they have no other."""
+    numbers = {cell for cell in cells if re.fullmatch(r"[+-]?[\d.,]*[.,]\d+", cell)}
+    marked = {mark: [cell for cell in numbers if mark in cell and re.match(_NUMBER[mark], cell)] for mark in _NUMBER}
+    shown = [mark for mark in marked if not all(re.match(_DOUBTFUL[mark], cell) for cell in marked[mark])]
+    if shown:
+        return shown[0] if len(shown) == 1 else None
+    return usual if usual and not marked[_OTHER_MARK[usual]] else None
+
+
+def _flags(column: pa.Array) -> Array:
+    return np.asarray((column.fill_null(False) if column.null_count else column).to_numpy(zero_copy_only=False))

@@ -24,6 +24,8 @@ def open_tables(
         tables: list[Table] = [
             DelimitedFile(_rereadable(path, cleanup), str(path), options.encoding, count_roles) for path in paths
         ]
+        for table in tables:
+            table.decimal = options.decimal_mark or table.decimal
         if SOURCE_IS_FILE in listed(options.source) and len({table.stem for table in tables}) < len(set(paths)):
             for table in tables:  # pump-1/log.csv and pump-2/log.csv are two sources
                 table.stem = f"{Path(table.name).parent.name}/{table.stem}"

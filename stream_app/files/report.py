@@ -14,6 +14,7 @@ class ReadReport:
     skipped: Counter[str] = field(default_factory=Counter)
     bad: Counter[str] = field(default_factory=Counter)
     bad_rows: list[str] = field(default_factory=list)  # the first few of each file, with their places
+    notes: list[str] = field(default_factory=list)  # what had to be assumed
     layouts: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)  # by alarm, its first value in the label column
 
@@ -23,8 +24,13 @@ class ReadReport:
         self.skipped += other.skipped
         self.bad += other.bad
         self.bad_rows += other.bad_rows
+        self.notes += other.notes
         self.labels = other.labels | self.labels
         self.layouts += [layout for layout in other.layouts if layout not in self.layouts]
+
+    def skip_used(self, count: int, reason: str) -> None:
+        self.used -= count
+        self.skipped += Counter({reason: count})
 
     def summary(self) -> str:
         parts = [f"Read {self.rows:,} rows: {self.used:,} {self.noun}"]
@@ -37,4 +43,4 @@ class ReadReport:
 
     def bad_row_lines(self) -> list[str]:
         more = self.bad.total() - len(self.bad_rows)
-        return self.bad_rows + [f"... and {more:,} more bad rows."] * (more > 0)
+        return self.bad_rows + [f"... and {more:,} more bad rows."] * (more > 0) + self.notes

@@ -1,29 +1,41 @@
 """One table's rows into alarms: every row is used, skipped for a reason, or bad."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from stream_app.compiled import Array
 from stream_app.files.coded import JOINER, Coded, joined
-from stream_app.files.columns import Layout
+from stream_app.files.entries import Entries
+from stream_app.files.layout import Layout
 from stream_app.files.options import NO_STATE, ReadOptions, listed
 from stream_app.files.report import ReadReport
 from stream_app.files.table import Table
 from stream_app.files.time_column import TimeColumn
-from stream_app.files.verdicts import BAD_STATE, BAD_TIME, EMPTY, HEADER, NO_TIME_GIVEN, OTHER_STATE, Verdicts, account
+from stream_app.files.verdicts import BAD_TIME, EMPTY, HEADER, NO_TIME_GIVEN, Verdicts, account
 from stream_app.records.batch import AlarmBatch
+from stream_app.records.durations import DAY
 from stream_app.records.names import fault_in, tidy
-from stream_app.records.states import State, is_plainly_no_onset, is_return_to_normal, read_state
+from stream_app.records.states import State, alarm_ended_by, is_return_to_normal
 from stream_app.records.times import NO_TIME
 from stream_app.threads import one_ahead
 
 
 def read_rows(
-    table: Table, layout: Layout, options: ReadOptions, progress: Callable[[float], None]
-) -> tuple[AlarmBatch, ReadReport]:
-    """The table's alarms, in its order unless that is newest first."""
-    times, (source, alarm, area, label, *markers) = _read_columns(table, layout, options, progress)
+    table: Table, layout: Layout, options: ReadOptions, progress: Callable[[float], None], whole_journal: bool
+) -> tuple[Entries, ReadReport]:
+    """The table's onsets, in its order unless that is newest first. A whole journal has clears and priorities too."""
+    description = layout.describe(table.columns)
+    if not whole_journal:
+        layout = replace(layout, priority=[], clear_time=[])
+    judges = list(layout.markers.judges(listed(options.onset)))
+    groups = [layout.source, layout.alarm, layout.area, layout.label, layout.priority, *([c] for c, _ in judges)]
+    times, clear_times = TimeColumn(table.name, options), TimeColumn(table.name, options)
+    source, alarm, area, label, priority, *markers = _read_columns(
+        table, [(layout.time, times), (layout.clear_time, clear_times)], groups, progress
+    )
     time = times.settle()
     blank_time = np.zeros(len(time), bool)
     blank_time[np.concatenate(times.blank)] = True
@@ -32,74 +44,71 @@ def read_rows(
     verdicts.mark(blank_time & alarm.rows_where(lambda name: not name), EMPTY)
     heading = " ".join(table.columns[column] for column in layout.alarm).casefold()
     verdicts.mark((time == NO_TIME) & alarm.rows_where(lambda name: name.casefold() == heading), HEADER)
-    for column in markers[len(layout.states) :]:
-        verdicts.mark_values(column, _judge_hint)
-    for column in markers[: len(layout.states)]:
-        verdicts.mark_values(column, _state_judge(column.values, listed(options.onset)))
+    for column, (_, judge_of) in zip(markers, judges, strict=True):
+        verdicts.mark_values(column, judge_of(column.values))
+    alarm_names = alarm.values
     if listed(options.state) != [NO_STATE]:
         verdicts.mark(alarm.rows_where(is_return_to_normal), State.CLEARED)
+        alarm_names = [alarm_ended_by(name) for name in alarm_names]
     verdicts.mark(blank_time, NO_TIME_GIVEN)
     verdicts.mark(time == NO_TIME, BAD_TIME, lambda row: times.unreadable.get(row, ""))
     if layout.source:
         verdicts.mark_values(source, lambda name: fault_in(name, "source"))
     verdicts.mark_values(alarm, lambda name: fault_in(name, "alarm"))
 
-    source_names = [tidy(f"{layout.source_label or ''} {name}") for name in source.values]
-    areas = area.first_for(source, verdicts.codes == 0) if layout.area else []
-    batch = AlarmBatch(time, source.codes, alarm.codes, source_names, alarm.values, areas)
-    if verdicts.codes.any():
-        batch = batch.take(verdicts.codes == 0)
-    if len(batch) and batch.time[0] > batch.time[-1] and (batch.time[1:] <= batch.time[:-1]).all():
-        batch = batch.take(slice(None, None, -1))
+    used = verdicts.codes == 0
     report = account(table, verdicts)
-    report.layouts.append(layout.describe(table.columns))
+    report.layouts.append(description)
+    report.notes += times.notes
     if layout.label:
-        report.labels = dict(zip(alarm.values, label.first_for(alarm, verdicts.codes == 0), strict=True))
-    return batch, report
+        report.labels = dict(zip(alarm.values, label.first_for(alarm, used), strict=True))
+
+    source_names = [tidy(f"{layout.source_label or ''} {name}") for name in source.values]
+    areas = area.first_for(source, used) if layout.area else []
+    is_clear = verdicts.rows_with(State.CLEARED) & (time != NO_TIME) if whole_journal else np.zeros(len(time), bool)
+    cleared = _clear_times(clear_times, times, time, layout, report) if layout.clear_time else None
+    entries = Entries(
+        AlarmBatch(time, source.codes, alarm.codes, source_names, alarm_names, areas),
+        is_clear,
+        cleared,
+        priority.codes if layout.priority else None,
+        priority.values,
+        int(time.max(initial=NO_TIME)),
+    )
+    kept = used | is_clear
+    if not kept.all():
+        entries = entries.take(kept)
+    return (entries.take(slice(None, None, -1)) if times.is_newest_first else entries), report
 
 
 def _read_columns(
-    table: Table, layout: Layout, options: ReadOptions, progress: Callable[[float], None]
-) -> tuple[TimeColumn, list[Coded]]:
-    groups = [
-        layout.source,
-        layout.alarm,
-        layout.area,
-        layout.label,
-        *([column] for column in layout.states + layout.hints),
-    ]
-    wanted = sorted({column for group in (layout.time, *groups) for column in group})
-    times = TimeColumn(table.name, options)
-    coded: list[list[pa.DictionaryArray]] = [[] for _ in groups]
+    table: Table,
+    clocks: Sequence[tuple[list[int], TimeColumn]],
+    groups: Sequence[list[int]],
+    progress: Callable[[float], None],
+) -> list[Coded]:
+    """Fills the columns of times, and returns one of text for each group."""
+    wanted = sorted({column for group in (*(columns for columns, _ in clocks), *groups) for column in group})
+    coded: dict[tuple[int, ...], list[pa.DictionaryArray]] = {tuple(group): [] for group in groups if group}
     for arrays, done in one_ahead(table.blocks(wanted)):
         block = dict(zip(wanted, arrays, strict=True))
-        parts = [block[column] for column in layout.time]
-        times.add(parts[0] if len(parts) == 1 else joined(parts, " "))
-        for blocks, group in zip(coded, groups, strict=True):
-            if group:
-                blocks.append(joined([block[column] for column in group], JOINER).dictionary_encode())
+        for columns, times in clocks:
+            if parts := [block[column] for column in columns]:
+                times.add(parts[0] if len(parts) == 1 else joined(parts, " "))
+        for group, blocks in coded.items():
+            blocks.append(joined([block[column] for column in group], JOINER).dictionary_encode())
         progress(done)
-    blank = Coded(np.zeros(times.rows, np.int32), [""])
-    return times, [Coded.of(blocks) if blocks else blank for blocks in coded]
+    texts = {group: Coded.of(blocks) for group, blocks in coded.items() if blocks}
+    blank = Coded(np.zeros(clocks[0][1].rows, np.int32), [""])
+    return [texts.get(tuple(group), blank) for group in groups]
 
 
-def _judge_hint(value: str) -> str | None:
-    if is_return_to_normal(value):
-        return State.CLEARED
-    return read_state(value) if is_plainly_no_onset(value) else None
-
-
-def _state_judge(values: list[str], onsets: list[str]) -> Callable[[str], str | None]:
-    named = {onset.casefold() for onset in onsets}
-    # Some journals fill the column only for clears and acknowledgements.
-    blank_is_onset = not any(value.casefold() in named or read_state(value) is State.RAISED for value in values)
-
-    def judge(value: str) -> str | None:
-        state = read_state(value)
-        if value.casefold() in named or (state is State.RAISED and not named) or (not value and blank_is_onset):
-            return None
-        if named and state in (None, State.RAISED):
-            return OTHER_STATE
-        return state or BAD_STATE
-
-    return judge
+def _clear_times(column: TimeColumn, onsets: TimeColumn, time: Array, layout: Layout, report: ReadReport) -> Array:
+    cleared = column.settle_after(onsets, time)
+    if set(layout.clear_time) & set(layout.time):  # with the onset's date, an earlier time of day is the next day's
+        cleared = np.where((cleared != NO_TIME) & (cleared < time), cleared + DAY, cleared)
+    useless = (cleared < time) & (time != NO_TIME)
+    useless[np.concatenate(column.blank)] = False
+    if count := int(np.count_nonzero(useless)):
+        report.notes.append(f"{count:,} clear times are unreadable or before their onsets, and count as not given.")
+    return np.where(cleared < time, NO_TIME, cleared)

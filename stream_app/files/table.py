@@ -1,11 +1,13 @@
 """What the reader needs of a file or a data frame."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 import pyarrow as pa
 
 from stream_app.errors import InputError
+from stream_app.files.numbers import decimal_mark
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +21,8 @@ class Table(Protocol):
     columns: list[str]
     sample: list[list[str]]
     """The first rows, as text."""
+    decimal: str | None
+    """The decimal mark, where the table as a whole shows it: for `NumberColumn`."""
     misshapen: list[tuple[int, str]]
     """After reading: the records that are in no block, each with its number from 0 and its text."""
 
@@ -40,6 +44,7 @@ class FrameTable:
         self.columns = [str(name) for name in self._frame.columns]
         head = self._frame.head(SAMPLE_ROWS).astype(object)
         self.sample = [[str(cell) for cell in row] for row in head.where(head.notna(), "").to_numpy()]
+        self.decimal = decimal_mark(chain.from_iterable(self.sample), usual=".")
         self.misshapen: list[tuple[int, str]] = []
 
     def blocks(self, columns: Sequence[int]) -> Iterator[tuple[list[pa.Array], float]]:

@@ -13,7 +13,8 @@ from stream_app.files.table import Table
 from stream_app.records.states import State
 
 EMPTY, HEADER, OTHER_STATE = "empty", "repeated header", "not an onset"
-_SKIPS = {EMPTY, HEADER, OTHER_STATE, *State}
+NO_ALARM, REPEATED = "operator or system event", "also in another file"
+_SKIPS = {EMPTY, HEADER, OTHER_STATE, NO_ALARM, REPEATED, *State}
 MISSHAPEN, BAD_TIME, BAD_STATE = "wrong number of fields", "unreadable time", "unknown state"
 NO_TIME_GIVEN = "no time"
 _CURES = {
@@ -34,6 +35,9 @@ class Verdicts:
         if rows.any():
             self.codes[rows & (self.codes == 0)] = len(self.reasons)
             self.reasons.append((reason, value_of))
+
+    def rows_with(self, reason: str) -> Array:
+        return np.asarray(np.array([given == reason for given, _ in self.reasons])[self.codes])
 
     def mark_values(self, column: Coded, judge: Callable[[str], str | None]) -> None:
         judged = {value: judge(value) for value in column.values}

@@ -25,7 +25,8 @@ _CALENDAR = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
     r"(?P<first>\d{1,4}|[a-z]{3,9})[-/. ]+(?P<second>\d{1,2}|[a-z]{3,9})[-/., ]+(?P<third>\d{1,4})"
     r"(?:[t_, ]+(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<seconds>\d\d)(?:[.,:](?P<fraction>\d{1,6})\d*)?)?"
-    r" *(?P<noon>[ap]m)? *(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
+    r" *(?P<noon>[ap]m)? *"
+    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?))?$"
 )
 
 
@@ -38,13 +39,17 @@ class Readings(NamedTuple):
 
 def parse_times(column: pa.Array, time_format: TimeFormat = "auto") -> Readings:
     """Read timestamps, numbers or text. A time with no offset is taken as UTC."""
+    return parse_wall_times(column, time_format)[0]
+
+
+def parse_wall_times(column: pa.Array, time_format: TimeFormat) -> tuple[Readings, Array | bool]:
+    """Also says which times are a wall clock's: those that neither have an offset nor count from the epoch."""
     if pa.types.is_timestamp(column.type):
-        return _unambiguous(_from_timestamps(column))
+        return _unambiguous(_from_timestamps(column)), column.type.tz is None
     if pa.types.is_floating(column.type):
-        return _unambiguous(from_numbers(column.to_numpy(zero_copy_only=False), time_format))
+        return _unambiguous(from_numbers(column.to_numpy(zero_copy_only=False), time_format)), time_format == "excel"
     texts = column.cast(pa.string())
-    quick = _parse_uniform(texts, time_format)
-    return _parse_mixed(texts, time_format) if quick is None else _unambiguous(quick)
+    return _parse_uniform(texts, time_format) or _parse_mixed(texts, time_format)
 
 
 def from_numbers(numbers: Array, time_format: TimeFormat = "auto") -> Array:
@@ -92,26 +97,29 @@ def _from_timestamps(column: pa.Array) -> Array:
     return _plausible(ticks.view(f"datetime64[{column.type.unit}]").astype("datetime64[us]").view(np.int64))
 
 
-def _parse_uniform(texts: pa.Array, time_format: TimeFormat) -> Array | None:
+def _parse_uniform(texts: pa.Array, time_format: TimeFormat) -> tuple[Readings, bool] | None:
     """The usual case, at a tenth of the cost: whole numbers throughout, or ISO times throughout."""
     first = (texts[0].as_py() if len(texts) else None) or ""
     try:
         if first.isdigit() and len(first) != len("20240501120000"):
-            return from_numbers(to_numpy(texts.cast(pa.int64())), time_format)
+            return _unambiguous(from_numbers(to_numpy(texts.cast(pa.int64())), time_format)), time_format == "excel"
         has_offset = any(mark in first[len("2024-05-01") :] for mark in "Z+-")
-        return _from_timestamps(texts.cast(pa.timestamp("ns", "UTC" if has_offset else None)))
+        times = _from_timestamps(texts.cast(pa.timestamp("ns", "UTC" if has_offset else None)))
+        return _unambiguous(times), not has_offset
     except pa.ArrowInvalid:
         return None
 
 
-def _parse_mixed(texts: pa.Array, time_format: TimeFormat) -> Readings:
+def _parse_mixed(texts: pa.Array, time_format: TimeFormat) -> tuple[Readings, Array]:
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts)).fill_null("")
     texts = pc.replace_substring_regex(texts, _COMPACT, r"\1-\2-\3 \4:\5:\6\7")
     is_number = pc.match_substring_regex(texts, _NUMBER)
     numbers = pc.replace_substring(pc.if_else(is_number, texts, "nan"), ",", ".").cast(pa.float64())
     epoch_times = from_numbers(numbers.to_numpy(), time_format)
-    dates = _parse_calendar(pc.extract_regex(texts, _CALENDAR))
-    return Readings(*(np.where(epoch_times == NO_TIME, times, epoch_times) for times in dates))
+    fields = pc.extract_regex(texts, _CALENDAR)
+    no_zone = pc.equal(pc.struct_field(fields, "zone"), "").fill_null(False).to_numpy(zero_copy_only=False)
+    readings = Readings(*(np.where(epoch_times == NO_TIME, times, epoch_times) for times in _parse_calendar(fields)))
+    return readings, np.where(epoch_times == NO_TIME, no_zone, time_format == "excel")
 
 
 def _parse_calendar(fields: pa.StructArray) -> Readings:
