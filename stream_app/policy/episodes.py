@@ -1,0 +1,101 @@
+"""Logged episodes: each row has the action that led to it, the reward received, and what was then observed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.compiled import Array
+from stream_app.features.columns import Column
+from stream_app.features.selection import Partition
+from stream_app.features.transforms import Feature
+from stream_app.policy.process import Steps
+
+MAX_LABELS = 64  # text with more values names things rather than describing them
+
+
+class Moves(NamedTuple):
+    """Every move from a row to the next of its episode, sorted by action."""
+
+    row: Array
+    next_row: Array  # one past all rows where it is its episode's last
+    action: Array
+    reward: Array
+    episode: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    episode: Array  # by row: ascending from 0 without gaps
+    action: Array  # indexing `actions`; that of an episode's first row is not used, nor is its reward
+    reward: Array
+    actions: list[str]
+    columns: dict[str, Column]
+
+    def __len__(self) -> int:
+        return len(self.first_rows)
+
+    @property
+    def rows(self) -> int:
+        return len(self.episode)
+
+    @cached_property
+    def first_rows(self) -> Array:
+        return np.flatnonzero(np.diff(self.episode, prepend=-1))
+
+    @cached_property
+    def position(self) -> Array:
+        """Of each row in its episode, from 0."""
+        return np.asarray(np.arange(self.rows) - self.first_rows[self.episode])
+
+    @cached_property
+    def _is_last(self) -> Array:
+        return np.asarray(np.diff(self.episode, append=-1) != 0)
+
+    @cached_property
+    def start_rows(self) -> Array:
+        """As `first_rows`, but an episode of one row starts absorbed."""
+        return np.where(self._is_last[self.first_rows], self.rows, self.first_rows)
+
+    @cached_property
+    def moves(self) -> Moves:
+        row = np.flatnonzero(~self._is_last)
+        row = row[np.argsort(self.action[row + 1], kind="stable")]
+        next_row = np.where(self._is_last[row + 1], self.rows, row + 1)
+        return Moves(row, next_row, self.action[row + 1], self.reward[row + 1], self.episode[row])
+
+    @cached_property
+    def usual_action(self) -> int:
+        return int(np.bincount(self.moves.action, minlength=1).argmax())
+
+    def steps(self, states: Partition) -> Steps:
+        moves, state = self.moves, np.append(states.state, states.size)
+        return Steps(state[moves.row], state[moves.next_row], moves.action, moves.reward, np.ones(len(moves.row)))
+
+    def starts(self, states: Partition) -> Array:
+        return np.asarray(np.append(states.state, states.size)[self.start_rows])
+
+    def states(self, features: Sequence[Feature]) -> Partition:
+        states = Partition.whole(self.rows)
+        for feature in features:
+            states = states.split(feature.codes(self.columns), feature.code_count)
+        return states
+
+    def returns(self, discount: float) -> Array:
+        """Each episode's discounted rewards."""
+        moves = self.moves
+        return np.bincount(moves.episode, moves.reward * discount ** self.position[moves.row], len(self))
+
+    def take(self, chosen: Array) -> "Episodes":
+        """Those for which `chosen` is true."""
+        rows = chosen[self.episode]
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        episode = (np.cumsum(chosen) - 1)[self.episode[rows]]
+        return Episodes(episode, self.action[rows], self.reward[rows], self.actions, columns)
+
+
+def folds(count: int, parts: int, seed: int) -> Array:
+    """A fold for each of `count` things, at random and evenly."""
+    return np.asarray(np.random.default_rng(seed).permutation(count) % parts)
