@@ -70,7 +70,8 @@ class NumberColumn:
         if pc.any(pc.match_substring_regex(text, r"[^0-9.,eE+-]|-$")).as_py():
             text = pc.replace_substring_regex(text, rf"{_SPACING}(\d{{3}})", r"\1")
             text = pc.replace_substring_regex(text, "^(?:[\u2212\u2013](.+)|\\((.+)\\)|(.+)-)$", r"-\1\2\3")
-        values, doubtful = np.full(len(text), np.nan), {}
+        values = np.full(len(text), np.nan)
+        doubtful: dict[str, Array] = {}
         fits = {mark: _flags(pc.match_substring_regex(text, pattern)) for mark, pattern in _NUMBER.items()}
         for mark, other in _OTHER_MARK.items():
             has_mark = _flags(pc.match_substring(text, mark))
@@ -101,6 +102,11 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
     if shown:
         return shown[0] if len(shown) == 1 else None
     return usual if usual and not marked[_OTHER_MARK[usual]] else None
+
+
+def typed_decimal_mark(sample: list[list[str]]) -> str | None:
+    """For formats that know numbers from text. Their numbers have points, which say nothing of commas in text."""
+    return None if any(re.fullmatch(r"[+-]?[\d.]*(,\d+)+", cell) for row in sample for cell in row) else "."
 
 
 def _flags(column: pa.Array) -> Array:

@@ -1,18 +1,20 @@
 """What the reader needs of a file or a data frame."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import pyarrow as pa
 
 from stream_app.errors import InputError
-from stream_app.files.numbers import decimal_mark
+from stream_app.files.numbers import typed_decimal_mark
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SAMPLE_ROWS = 200
+
+FieldPath: TypeAlias = tuple[str, ...]
 
 
 class Table(Protocol):
@@ -23,6 +25,8 @@ class Table(Protocol):
     """The first rows, as text."""
     decimal: str | None
     """The decimal mark, where the table as a whole shows it: for `NumberColumn`."""
+    misshape: str
+    """What is wrong with a misshapen record."""
     misshapen: list[tuple[int, str]]
     """After reading: the records that are in no block, each with its number from 0 and its text."""
 
@@ -33,8 +37,27 @@ class Table(Protocol):
         """After reading: where users find these records."""
 
 
+def column_names(fields: list[FieldPath]) -> list[str]:
+    """Nested names are joined with points, but a reading's `values` keep their own, as they do on Kafka."""
+    top = {field[0] for field in fields}
+    return [".".join(f[1:] if f[0] == "values" and f[1:] and f[1] not in top else f) for f in fields]
+
+
+def sample_of(blocks: Iterable[list[pa.Array]]) -> list[list[str]]:
+    """The first rows that are not empty, as text."""
+    sample: list[list[str]] = []
+    for block in islice(blocks, SAMPLE_ROWS):
+        columns = (column[:SAMPLE_ROWS].cast(pa.string()).to_pylist() for column in block)
+        sample += filter(any, ([(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)))
+        if len(sample) >= SAMPLE_ROWS:
+            break
+    return sample[:SAMPLE_ROWS]
+
+
 class FrameTable:
     """A pandas frame. A named index counts as columns."""
+
+    misshape = ""
 
     def __init__(self, frame: "pd.DataFrame") -> None:
         self._labels = frame.index
@@ -44,7 +67,7 @@ class FrameTable:
         self.columns = [str(name) for name in self._frame.columns]
         head = self._frame.head(SAMPLE_ROWS).astype(object)
         self.sample = [[str(cell) for cell in row] for row in head.where(head.notna(), "").to_numpy()]
-        self.decimal = decimal_mark(chain.from_iterable(self.sample), usual=".")
+        self.decimal = typed_decimal_mark(self.sample)
         self.misshapen: list[tuple[int, str]] = []
 
     def blocks(self, columns: Sequence[int]) -> Iterator[tuple[list[pa.Array], float]]:

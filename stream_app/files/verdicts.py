@@ -15,10 +15,9 @@ from stream_app.records.states import State
 EMPTY, HEADER, OTHER_STATE = "empty", "repeated header", "not an onset"
 NO_ALARM, REPEATED = "operator or system event", "also in another file"
 _SKIPS = {EMPTY, HEADER, OTHER_STATE, NO_ALARM, REPEATED, *State}
-MISSHAPEN, BAD_TIME, BAD_STATE = "wrong number of fields", "unreadable time", "unknown state"
+BAD_TIME, BAD_STATE = "unreadable time", "unknown state"
 NO_TIME_GIVEN = "no time"
 _CURES = {
-    MISSHAPEN: "Each row must have as many fields as the header",
     BAD_TIME: "Name the right column with --time; it needs a date, as in 2026-03-01 13:12:05, or epoch seconds",
     BAD_STATE: "Name the values that mean an onset with --onset, or give --state none to take every row",
 }
@@ -49,7 +48,7 @@ class Verdicts:
 def account(table: Table, verdicts: Verdicts, noun: str = "alarms") -> ReadReport:
     """Counts the verdicts, and refuses a table in which most rows are bad."""
     counts = np.bincount(verdicts.codes, minlength=len(verdicts.reasons)).tolist()
-    reasons = Counter(MISSHAPEN if text else EMPTY for _, text in table.misshapen)
+    reasons = Counter(table.misshape if text else EMPTY for _, text in table.misshapen)
     for (reason, _), count in zip(verdicts.reasons[1:], counts[1:], strict=True):
         reasons[str(reason)] += count
     report = ReadReport(rows=len(verdicts.codes) + len(table.misshapen), used=counts[0], noun=noun)
@@ -60,7 +59,8 @@ def account(table: Table, verdicts: Verdicts, noun: str = "alarms") -> ReadRepor
         report.bad.total() > report.used + report.skipped.total() - report.skipped[EMPTY]
         or report.bad[BAD_STATE] > report.used
     ):
-        cure = _CURES.get(report.bad.most_common(1)[0][0], "Check the columns given to --source and --alarm")
+        cures = _CURES | {table.misshape: "Each row must be shaped as the first are"}
+        cure = cures.get(report.bad.most_common(1)[0][0], "Check which columns are used, with `forewarn inspect`")
         raise InputError(
             f"Most of {table.name} cannot be read ({report.bad.total():,} of {report.rows:,} rows). "
             f"The first is {report.bad_rows[0].removeprefix(table.name + ', ')}. {cure}."
@@ -72,7 +72,7 @@ def _list_bad_rows(table: Table, verdicts: Verdicts) -> list[str]:
     is_bad = np.array([bool(reason) and reason not in _SKIPS for reason, _ in verdicts.reasons])
     # A row's record number is higher by the misshapen records before it.
     rows_before = np.array([record for record, _ in table.misshapen], np.int64) - np.arange(len(table.misshapen))
-    found = [(record, MISSHAPEN, text) for record, text in table.misshapen if text][:MAX_BAD_ROWS_LISTED]
+    found = [(record, table.misshape, text) for record, text in table.misshapen if text][:MAX_BAD_ROWS_LISTED]
     for row in np.flatnonzero(is_bad[verdicts.codes])[:MAX_BAD_ROWS_LISTED].tolist():
         reason, value_of = verdicts.reasons[verdicts.codes[row]]
         found.append((row + int(np.searchsorted(rows_before, row, side="right")), reason, value_of(row)))

@@ -1,0 +1,57 @@
+"""Text files: their encoding, and what can go wrong in reading them."""
+
+import codecs
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Self, TextIO
+
+import charset_normalizer
+import pyarrow as pa
+
+from stream_app.errors import InputError
+from stream_app.files.limits import MAX_LINE_BYTES
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_NOT_ASCII = bytes(range(128, 256))
+
+
+class TextFile(NamedTuple):
+    path: Path
+    name: str
+    encoding: str
+    head: str  # as much as the longest line may be
+
+    @classmethod
+    def at(cls, path: Path, name: str, encoding: str | None) -> Self:
+        with explaining_errors(name), path.open("rb") as stream:
+            head = stream.read(MAX_LINE_BYTES)
+            if len(head) == MAX_LINE_BYTES:  # do not cut a character in two
+                head = head[: len(head.rstrip(_NOT_ASCII)) // 2 * 2]
+            encoding = codecs.lookup(encoding or _encoding_of(head, name)).name
+            return cls(path, name, encoding, head.decode(encoding, "replace").lstrip("\ufeff"))
+
+    def open(self, newline: str | None = None, errors: str = "replace") -> TextIO:
+        return self.path.open(encoding=self.encoding, errors=errors, newline=newline)
+
+
+def _encoding_of(head: bytes, name: str) -> str:
+    match = charset_normalizer.from_bytes(head, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(f"{name} is not text in a usual encoding. Export it as CSV, or give --encoding.")
+    return match.encoding
+
+
+@contextmanager
+def explaining_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except LookupError as error:
+        raise InputError(f"--encoding: {error}. Give one such as utf-8, utf-16 or cp1252.") from None
+    except (OSError, UnicodeError, csv.Error, pa.ArrowInvalid) as error:
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise InputError(f"{name} is not all in one encoding. Give --encoding, such as cp1252.") from None
+        if isinstance(error, csv.Error) or "straddl" in str(error):
+            raise InputError(f"{name} has an overlong line or a quote that is never closed.") from None
+        raise InputError(f"Cannot read {name}: {error}.") from None
