@@ -48,6 +48,15 @@ def grouped(group: Array) -> Array:
     return order
 
 
+def changes(*columns: Array) -> Array:
+    """Whether each row differs from the one before in any column. The first does."""
+    differs = np.zeros(len(columns[0]), bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:] != column[:-1]
+    return differs
+
+
 def within(time: Array, group: Array, count: int, period: int) -> Array:
     """Whether each row is at least the `count`th of its group in a period. Rows are grouped, then in time order."""
     back, found = count - 1, np.zeros(len(time), bool)

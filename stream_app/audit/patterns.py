@@ -31,6 +31,9 @@ class FloodPattern(msgspec.Struct, frozen=True):
     floods: Annotated[int, msgspec.Meta(ge=1, le=1 << 40)]
     members: Annotated[list[Member], msgspec.Meta(min_length=1, max_length=MAX_MEMBERS)]  # in their usual order
 
+    def usual(self) -> list[Member]:
+        return [member for member in self.members if member.share >= USUAL]
+
     def leader(self) -> Member:
         """The alarm that came first most often."""
         return max(self.members, key=lambda member: member.first)
