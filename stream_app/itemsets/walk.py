@@ -152,7 +152,7 @@ def _try_member(database: Database, task: Task, work: Work, stores: Stores) -> b
         return False
     if task.algorithm == FPMAX:
         entries = count_on_tree(work, stores, tried)
-    else:
+    elif task.algorithm != ECLAT or level["head"] + 1 < task.max_size:
         count_on_bitmaps(work, stores, tried, task.min_count)
     _choose_members(task, work, stores, tried)
     is_leaf = below["first"] == below["end"]

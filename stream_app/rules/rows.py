@@ -1,5 +1,6 @@
 """Rows of integers of any length in two flat arrays, and the kernels that count, copy and index them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,24 @@ def distinct(rows: Rows) -> tuple[Array, Rows]:
     is_first = twins == np.arange(len(twins), dtype=np.int32)
     sets = gather(rows, np.flatnonzero(is_first).astype(np.int32))
     return (np.cumsum(is_first, dtype=np.int32) - 1)[twins], Rows(np.append(sets.starts, sets.starts[-1]), sets.values)
+
+
+def merged(rows: Rows, weights: Array) -> tuple[Rows, Array]:
+    """Taking rows as sets: each distinct one, and the total weight of its rows. It sorts each row in place."""
+    twins, sets = distinct(rows)
+    return Rows(sets.starts[:-1], sets.values), np.bincount(twins, weights).astype(np.int64)
+
+
+def drop_repeats(rows: Rows, size: int) -> Rows:
+    """Each row with the first of its equal values, all below `size`. It overwrites `rows`."""
+    _drop_repeats(rows, np.full(size, -1, np.int64))
+    return Rows(rows.starts, rows.values[: rows.starts[-1]])
+
+
+def joined_rows(parts: Sequence[Rows]) -> Rows:
+    return Rows.of_lengths(
+        np.concatenate([np.diff(part.starts) for part in parts]), np.concatenate([part.values for part in parts])
+    )
 
 
 def gather(rows: Rows, chosen: Array) -> Rows:
@@ -138,6 +157,17 @@ def _find_twins(rows: Rows, table: Array, twins: Array) -> None:
         if table[slot] < 0:
             table[slot] = index
         twins[index] = table[slot]
+
+
+@kernel
+def _drop_repeats(rows: Rows, last_row: Array) -> None:
+    start = end = 0
+    for index in range(len(rows.starts) - 1):
+        for value in rows.values[start : rows.starts[index + 1]]:
+            rows.values[end] = value
+            end += last_row[value] != index
+            last_row[value] = index
+        start, rows.starts[index + 1] = rows.starts[index + 1], end
 
 
 @kernel
