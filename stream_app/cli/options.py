@@ -84,7 +84,7 @@ _READING_OPTIONS = {
     "cycle": text_option("The column that counts a unit's cycles.", "COLUMN"),
 }
 _SPELLING_OPTIONS = {
-    "time_format": text_option("day-first, month-first, seconds, milliseconds or excel.", "FORMAT"),
+    "time_format": text_option("day-first, month-first, year-first, seconds, milliseconds or excel.", "FORMAT"),
     "timezone": text_option("The zone of times that have no offset, such as Europe/Berlin.  [default: UTC]", "ZONE"),
     "decimal": text_option("point or comma: the decimal mark, if numbers such as 1.234 leave it open.", "MARK"),
     "sheet": text_option("The sheets to read from a workbook, if it is not evident.", "NAMES"),

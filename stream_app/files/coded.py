@@ -43,7 +43,13 @@ class Coded:
 def joined(columns: Sequence[pa.Array], joiner: str) -> pa.Array:
     texts = [column.cast(pa.string()) for column in columns]
     texts = [text.fill_null("") if text.null_count else text for text in texts]
-    return texts[0] if len(texts) == 1 else pc.binary_join_element_wise(*texts, joiner)
+    return texts[0] if len(texts) == 1 else pc.binary_join_element_wise(*texts, _scalar(joiner))
+
+
+def _scalar(text: str) -> pa.Scalar:
+    """Arrow's own way imports pandas, which takes longer than reading a small log."""
+    buffers = [None, pa.py_buffer(np.array([0, len(text.encode())], np.int32)), pa.py_buffer(text.encode())]
+    return pa.Array.from_buffers(pa.string(), 1, buffers)[0]
 
 
 def _unquoted(cell: str) -> str:

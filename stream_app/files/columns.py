@@ -30,6 +30,8 @@ _EVIDENT = {
     ),
 }
 
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d|\d\d?\.\d\d\.\d\d(?![\d ])|[0-2]\d[0-5]\d[0-5]\d$")
+
 
 def count_roles(cells: list[str], options: ReadOptions) -> int:
     """How much a line looks like the header."""
@@ -56,7 +58,7 @@ def evident_columns(table: Table, role: str, taken: list[int]) -> list[int]:
 
 
 def is_time_of_day(table: Table, column: int) -> bool:
-    return any(re.match(r"\d\d?:\d\d|\d\d?\.\d\d\.\d\d(?![\d ])", row[column]) for row in table.sample)
+    return any(_TIME_OF_DAY.match(row[column]) for row in table.sample)
 
 
 def column_key(name: str) -> str:

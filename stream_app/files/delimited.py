@@ -26,6 +26,7 @@ class DelimitedFile:
         self._records = 0
         with explaining_errors(self.name):
             self._find_header(list(islice(io.StringIO(text.head, ""), 2 * SAMPLE_ROWS)), count_roles, separators)
+        self.form = f"{text.encoding} text, separated by {self._separator!r}, header in line {self._header_lines}"
         # Where the comma is the decimal mark, programs separate fields by something else.
         self.decimal = decimal_mark(chain.from_iterable(self.sample), usual="." if self._separator == "," else None)
 

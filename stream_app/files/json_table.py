@@ -38,6 +38,7 @@ class JsonTable:
         self.name, self.stem = text.name, text.path.stem
         self.misshapen: list[tuple[int, str]] = []
         self._place = "object" if _DOCUMENT.match(text.head) else "line"
+        self.form = "JSON" if self._place == "object" else "JSON lines"
         self._fields: dict[FieldPath, None] = {}
         with explaining_errors(self.name):
             parts = self._document(text) if self._place == "object" else self._lines(text)

@@ -103,7 +103,7 @@ def _lay_out(table: Table, options: ReadOptions) -> Layout:
 def _clear_time(table: Table, time: list[int], taken: list[int]) -> list[int]:
     dates = matching_columns(table, _CLEAR_DATE, taken)[:1]
     for column in matching_columns(table, _CLEAR_TIME, taken) + dates:
-        if is_time_of_day(table, column):
+        if (dates or time[:-1]) and column not in dates and is_time_of_day(table, column):
             return [*(dates or time[:-1]), column]
         values = {row[column] for row in table.sample} - {""}
         if not values or any(re.search(r"\d", value) for value in values - {"0", "1"}):  # and not a flag

@@ -20,7 +20,7 @@ _ROW_BYTES = 8  # what a row counts as unpacked, however little its columns take
 class ParquetTable:
     """Structs are spread over columns; lists and maps are left out."""
 
-    misshape = ""
+    form, misshape = "Parquet", ""
 
     def __init__(self, path: Path, name: str) -> None:
         self._path, self.name, self.stem = path, name, path.stem

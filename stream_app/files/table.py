@@ -20,6 +20,8 @@ FieldPath: TypeAlias = tuple[str, ...]
 class Table(Protocol):
     name: str
     stem: str
+    form: str
+    """What kind of table it is, for people."""
     columns: list[str]
     sample: list[list[str]]
     """The first rows, as text."""
@@ -57,7 +59,7 @@ def sample_of(blocks: Iterable[list[pa.Array]]) -> list[list[str]]:
 class FrameTable:
     """A pandas frame. A named index counts as columns."""
 
-    misshape = ""
+    form, misshape = "data frame", ""
 
     def __init__(self, frame: "pd.DataFrame") -> None:
         self._labels = frame.index

@@ -37,7 +37,9 @@ class TextFile(NamedTuple):
 
 
 def _encoding_of(head: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(head, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    match = charset_normalizer.from_bytes(
+        head, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError(f"{name} is not text in a usual encoding. Export it as CSV, or give --encoding.")
     return match.encoding

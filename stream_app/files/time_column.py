@@ -4,17 +4,18 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 from stream_app.files.local_times import Instants, choose_by_order, instants_of
 from stream_app.files.options import ReadOptions
 from stream_app.files.report import MAX_BAD_ROWS_LISTED
-from stream_app.records.durations import SECOND
-from stream_app.records.times import NO_TIME, Readings, format_time, parse_wall_times
+from stream_app.records.durations import DAY, SECOND
+from stream_app.records.times import NO_TIME, Readings, TimeFormat, format_time, midnight_of, parse_wall_times
 
 _SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
-_MARKED_NUMBER = re.compile(r"\s*\d+([.,]\d+)?\s*")
+_ORDERS: tuple[TimeFormat, ...] = ("day-first", "month-first")
 
 
 class TimeColumn:
@@ -24,6 +25,8 @@ class TimeColumn:
         self._blocks: list[Readings] = []
         self._is_local: list[Array] = [np.empty(0, bool)]
         self._side = 0
+        self._proofs: dict[TimeFormat, str] = {}  # by order of day and month, a date that allows no other
+        self.order_matters = False
         self.is_newest_first = False  # known once settled
         self.notes: list[str] = []  # for the report: what had to be assumed
         self.rows = 0
@@ -34,17 +37,19 @@ class TimeColumn:
     def add(self, column: pa.Array) -> None:
         readings, is_local = parse_wall_times(column, self._format)
         self._is_local.append(np.broadcast_to(is_local, len(column)))
-        self._first = self._first or (str(column[0]) if len(column) else "")
-        failed = np.flatnonzero((readings.day_first == NO_TIME) | (readings.month_first == NO_TIME))
+        failed = np.flatnonzero((readings.day_first == NO_TIME) & (readings.month_first == NO_TIME))
         if len(failed):
-            texts = pa.compute.utf8_trim_whitespace(column.take(failed).cast(pa.string())).fill_null("")
-            is_blank = pa.compute.equal(texts, "").to_numpy(zero_copy_only=False)
-            self.blank.append(self.rows + failed[is_blank])
-            hopeless = (readings.day_first[failed] == readings.month_first[failed]) & ~is_blank
-            for position in np.flatnonzero(hopeless)[: MAX_BAD_ROWS_LISTED if len(self.unreadable) < 1000 else 0]:
-                self.unreadable[self.rows + int(failed[position])] = texts[position].as_py()
+            self._note_failures(column, failed)
+        if len(failed) < len(column) and not self._first:
+            self._first = str(column[int(np.argmax(np.maximum(*readings) != NO_TIME))]).strip()
+        if readings.day_first is not readings.month_first:
+            self._note_order(column, readings)
         self._blocks.append(readings)
         self.rows += len(column)
+
+    def shown_order(self) -> TimeFormat | None:
+        """Whether day or month comes first, if the dates so far show it."""
+        return next(iter(self._proofs)) if len(self._proofs) == 1 else None
 
     def settle(self) -> Array:
         """All times in UTC, NO_TIME where unreadable."""
@@ -52,7 +57,11 @@ class TimeColumn:
         times = self._gathered(self._side)
         known = times if times.min(initial=0) != NO_TIME else times[times != NO_TIME]
         self.is_newest_first = _runs_backwards(known)
-        if self._format == "auto" and _MARKED_NUMBER.fullmatch(self._first):
+        if self._format == "auto" and re.match(r"\d\d([-/.])\d\d\1\d\d(?!\d)", self._first):
+            self._refuse_doubtful_years(known)
+        elif self._format == "auto" and re.fullmatch(r"\d{8}", self._first):
+            times = self._as_plain_dates(times, known)
+        elif self._format == "auto" and re.fullmatch(r"\d+([.,]\d+)?", self._first):
             self._refuse_doubtful_numbers(known)
         if not self._zone:
             return times
@@ -82,28 +91,45 @@ class TimeColumn:
     def _instants(self, times: Array, zone: str) -> Instants:
         return instants_of(times, np.concatenate(self._is_local), zone)
 
+    def _note_failures(self, column: pa.Array, failed: Array) -> None:
+        texts = pc.utf8_trim_whitespace(column.take(failed).cast(pa.string())).fill_null("")
+        is_blank = pc.equal(texts, "").to_numpy(zero_copy_only=False)
+        self.blank.append(self.rows + failed[is_blank])
+        for position in np.flatnonzero(~is_blank)[: MAX_BAD_ROWS_LISTED if len(self.unreadable) < 1000 else 0]:
+            self.unreadable[self.rows + int(failed[position])] = texts[position].as_py()
+
+    def _note_order(self, column: pa.Array, readings: Readings) -> None:
+        self.order_matters |= not np.array_equal(*readings)
+        for order, ours, other in zip(_ORDERS, readings, readings[::-1], strict=True):
+            if order not in self._proofs and (proves := (ours != NO_TIME) & (other == NO_TIME)).any():
+                self._proofs[order] = str(column[int(proves.argmax())])
+
     def _order(self) -> int:
         """0 for day first, 1 for month first."""
-        if self._format in ("day-first", "month-first"):
-            return int(self._format == "month-first")
-        differing = [readings for readings in self._blocks if not np.array_equal(*readings)]
-        if not differing:
-            return 0
-        only_day, only_month = (
-            sum(int(((readings[side] != NO_TIME) & (readings[1 - side] == NO_TIME)).sum()) for readings in differing)
-            for side in (0, 1)
-        )
-        if bool(only_day) == bool(only_month):
-            cause = (
-                "mixes day-first and month-first dates"
-                if only_day
-                else "does not show whether day or month comes first"
-            )
+        order = self._format if self._format in _ORDERS else self.shown_order()
+        if order or not self.order_matters:
+            return int(order == "month-first")
+        cause = f"does not show whether day or month comes first (its times begin with {shorten(self._first)})"
+        if self._proofs:
+            cause = f"mixes day-first and month-first dates ({' and '.join(map(shorten, self._proofs.values()))})"
+        raise InputError(f"{self._table_name} {cause}. Give --time-format day-first or --time-format month-first.")
+
+    def _as_plain_dates(self, times: Array, known: Array) -> Array:
+        """20240501 is a count of seconds unless every time in the column is such a date."""
+        dates = midnight_of(times // SECOND // 10_000, times // SECOND // 100 % 100, times // SECOND % 100)
+        if np.count_nonzero(dates != NO_TIME) < len(known):
+            return times
+        self._is_local = [np.ones(len(times), bool)]
+        return dates
+
+    def _refuse_doubtful_years(self, times: Array) -> None:
+        """24-05-01, 24-05-02 ... would be the 24th of May in one year after another."""
+        days = np.unique(times // DAY).astype("datetime64[D]")
+        if len(np.unique(days.astype("datetime64[Y]"))) > len(np.unique(days - days.astype("datetime64[M]"))):
             raise InputError(
-                f"{self._table_name} {cause} (its times begin with {shorten(self._first)}). "
-                "Give --time-format day-first or --time-format month-first."
+                f"The dates in {self._table_name}, such as {shorten(self._first)}, may begin with the year. "
+                "Give --time-format year-first, day-first or month-first."
             )
-        return int(only_month > 0)
 
     def _refuse_doubtful_numbers(self, times: Array) -> None:
         if not (times % SECOND).any():

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -123,12 +123,14 @@ def _kind_of(path: Path, name: str) -> str:
 
 def _decompressed(path: Path, name: str, codec: str, scratch: Scratch) -> Path:
     copy = scratch.new_path()
-    with path.open("rb") as packed, copy.open("wb") as plain:
-        stream: IO[bytes] = lzma.open(packed) if codec == "xz" else pa.input_stream(packed, compression=codec)
-        with stream:
-            while chunk := stream.read(_CHUNK):
-                plain.write(chunk)
-                check_expansion(name, packed.tell(), plain.tell())
+    with (
+        path.open("rb") as packed,
+        lzma.open(packed) if codec == "xz" else pa.input_stream(packed, compression=codec) as stream,
+        copy.open("wb") as plain,
+    ):
+        while chunk := stream.read(_CHUNK):
+            plain.write(chunk)
+            check_expansion(name, packed.tell(), plain.tell())
     return copy
 
 

@@ -17,6 +17,7 @@ from stream_app.files.text import TextFile
 class Sheet(DelimitedFile):
     def __init__(self, text: TextFile, count_roles: Callable[[list[str]], int]) -> None:
         super().__init__(text, count_roles, separators=",")
+        self.form = f"workbook, header in row {self._header_lines}"
         self.decimal = typed_decimal_mark(self.sample)
 
     def locate(self, records: Sequence[int]) -> list[str]:
@@ -34,7 +35,7 @@ def sheets_of(
     sheets = {}
     for number, title in enumerate(titles):
         text = TextFile.at(folder / f"{number}.csv", f"{name}, sheet {shorten(title)}", "utf-8")
-        if text.head.strip(",\r\n\" ") and (not wanted or title.casefold() in wanted):
+        if text.head.strip(',\r\n" ') and (not wanted or title.casefold() in wanted):
             sheets[title] = Sheet(text, count_roles)
     if not sheets:
         raise InputError(f"{name} is empty. A table has a header, then its rows.")

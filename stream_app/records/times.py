@@ -5,29 +5,19 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stream_app.compiled import Array
 from stream_app.records.durations import DAY, HOUR, MINUTE, SECOND
+from stream_app.records.time_text import TimeFields
 
-TimeFormat: TypeAlias = Literal["auto", "day-first", "month-first", "seconds", "milliseconds", "excel"]
+TimeFormat: TypeAlias = Literal["auto", "day-first", "month-first", "year-first", "seconds", "milliseconds", "excel"]
 
 NO_TIME = np.iinfo(np.int64).min
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST, _LATEST = (np.datetime64(year, "us").astype(np.int64) for year in ("1900", "2200"))
 _EXCEL_DAYS_BEFORE_EPOCH = 25_569
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-
-# A comma is a decimal comma only after four digits or more: 30,685 may as well be thirty thousand.
-_NUMBER = r"^-?(\d{1,19}(\.\d+)?|\d{4,19},\d+|\d{1,3},(\d{1,2}|\d{4,}))$"
-_COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)[t_ -]?([0-2]\d):?([0-5]\d):?([0-5]\d)([.,z].*)?$"
-_CALENDAR = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-    r"(?P<first>\d{1,4}|[a-z]{3,9})[-/. ]+(?P<second>\d{1,2}|[a-z]{3,9})[-/., ]+(?P<third>\d{1,4})"
-    r"(?:[t_, ]+(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<seconds>\d\d)(?:[.,:](?P<fraction>\d{1,6})\d*)?)?"
-    r" *(?P<noon>[ap]m)? *"
-    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?))?$"
-)
+_COUNTS = ("seconds", "milliseconds", "excel")
+_MONTH_STARTS = np.arange("1900-01", "2200-02", dtype="datetime64[M]").astype("datetime64[us]").view(np.int64)
 
 
 class Readings(NamedTuple):
@@ -66,6 +56,14 @@ def from_numbers(numbers: Array, time_format: TimeFormat = "auto") -> Array:
     return np.where(plausible, np.round(np.where(plausible, micros, 0)).astype(np.int64), NO_TIME)
 
 
+def midnight_of(year: Array, month: Array, day: Array) -> Array:
+    """NO_TIME where there is no such date."""
+    months = (year - 1900) * 12 + month - 1
+    real = (year >= 1900) & (year < 2200) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    midnight = _MONTH_STARTS.take(months, mode="clip") + (day - 1) * DAY
+    return np.where(real & (midnight < _MONTH_STARTS.take(months + 1, mode="clip")), midnight, NO_TIME)
+
+
 def to_numpy(numbers: pa.Array) -> Array:
     """Arrow's own way imports pandas, which takes longer than reading a small log."""
     return np.asarray(numbers.to_numpy(zero_copy_only=False) if numbers.null_count else np.from_dlpack(numbers))
@@ -101,8 +99,10 @@ def _parse_uniform(texts: pa.Array, time_format: TimeFormat) -> tuple[Readings, 
     """The usual case, at a tenth of the cost: whole numbers throughout, or ISO times throughout."""
     first = (texts[0].as_py() if len(texts) else None) or ""
     try:
-        if first.isdigit() and len(first) != len("20240501120000"):
+        if first.isdecimal() and len(first) not in (len("202405011200"), len("20240501120000")):
             return _unambiguous(from_numbers(to_numpy(texts.cast(pa.int64())), time_format)), time_format == "excel"
+        if first and first[4:5] != "-":
+            return None
         has_offset = any(mark in first[len("2024-05-01") :] for mark in "Z+-")
         times = _from_timestamps(texts.cast(pa.timestamp("ns", "UTC" if has_offset else None)))
         return _unambiguous(times), not has_offset
@@ -111,43 +111,34 @@ def _parse_uniform(texts: pa.Array, time_format: TimeFormat) -> tuple[Readings, 
 
 
 def _parse_mixed(texts: pa.Array, time_format: TimeFormat) -> tuple[Readings, Array]:
-    texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts)).fill_null("")
-    texts = pc.replace_substring_regex(texts, _COMPACT, r"\1-\2-\3 \4:\5:\6\7")
-    is_number = pc.match_substring_regex(texts, _NUMBER)
-    numbers = pc.replace_substring(pc.if_else(is_number, texts, "nan"), ",", ".").cast(pa.float64())
-    epoch_times = from_numbers(numbers.to_numpy(), time_format)
-    fields = pc.extract_regex(texts, _CALENDAR)
-    no_zone = pc.equal(pc.struct_field(fields, "zone"), "").fill_null(False).to_numpy(zero_copy_only=False)
-    readings = Readings(*(np.where(epoch_times == NO_TIME, times, epoch_times) for times in _parse_calendar(fields)))
-    return readings, np.where(epoch_times == NO_TIME, no_zone, time_format == "excel")
+    fields = TimeFields(texts)
+    fraction = fields.number("fraction") * 10 ** (12 - fields.length("fraction"))  # in picoseconds
+    dates = _parse_calendar(fields, fraction // 10**6, time_format)
+    is_local, sign = fields.word("has_zone") == 0, fields.word("number_sign")
+    if not sign.any():
+        return dates, is_local
+    is_number = (sign != 0) & ((dates.day_first == NO_TIME) | (time_format in _COUNTS))
+    numbers = from_numbers(sign * (fields.number("whole").view(np.uint64) + fraction / 1e12), time_format)
+    readings = Readings(*(np.where(is_number, numbers, times) for times in dates))
+    return readings, np.where(is_number, time_format == "excel", is_local)
 
 
-def _parse_calendar(fields: pa.StructArray) -> Readings:
-    def text(name: str) -> pa.Array:
-        return pc.struct_field(fields, name).fill_null("")
+def _parse_calendar(fields: TimeFields, microseconds: Array, time_format: TimeFormat) -> Readings:
+    hour, minute, seconds = (fields.number(name) for name in ("hour", "minute", "seconds"))
+    noon = fields.word("noon")
+    within_hour = minute * MINUTE + seconds * SECOND + microseconds
+    valid = (fields.word("is_date") == 1) & (minute < 60) & (seconds <= 60)
+    valid &= np.where(noon > 0, hour < 13, (hour < 24) | ((hour == 24) & (within_hour == 0)))
+    offset = fields.word("zone_sign") * (fields.number("zone_hours") * HOUR + fields.number("zone_minutes") * MINUTE)
+    offset += fields.word("named_zone_hours") * HOUR
+    time_of_day = np.where(noon > 0, hour % 12 + 12 * (noon == 2), hour) * HOUR + within_hour - offset
 
-    def flags(column: pa.Array) -> Array:
-        return np.asarray(column.to_numpy(zero_copy_only=False))
-
-    def number(column: pa.Array) -> Array:
-        return np.asarray(pc.if_else(pc.ascii_is_decimal(column), column, "0").cast(pa.int64()).to_numpy())
-
-    def month_by_name(column: pa.Array) -> Array:
-        return flags(pc.index_in(pc.utf8_slice_codeunits(column, 0, 3), pa.array(_MONTHS)).fill_null(-1)) + 1
-
-    hour, minute, seconds = (number(text(name)) for name in ("hour", "minute", "seconds"))
-    twelve_hour = flags(pc.not_equal(text("noon"), ""))
-    valid = (hour < np.where(twelve_hour, 13, 24)) & (minute < 60) & (seconds <= 60)
-    hour = np.where(twelve_hour, hour % 12 + 12 * flags(pc.equal(text("noon"), "pm")), hour)
-    offset = number(text("zone_hours")) * HOUR + number(text("zone_minutes")) * MINUTE
-    time_of_day = hour * HOUR + minute * MINUTE + seconds * SECOND + number(pc.utf8_rpad(text("fraction"), 6, "0"))
-    time_of_day += np.where(flags(pc.equal(text("sign"), "-")), offset, -offset)
-
-    first, second, third = (number(text(name)) for name in ("first", "second", "third"))
-    named_first, named_second = month_by_name(text("first")), month_by_name(text("second"))
-    year_first = first > 31
+    first, second, third = (fields.number(name) for name in ("first", "second", "third"))
+    named_first, named_second = fields.word("first_month"), fields.word("second_month")
+    year_first = (first > 31) | (fields.length("first") > 2) | (time_format == "year-first")
     year = np.where(year_first, first, third)
-    year = year + np.select([year < 70, year < 100], [2000, 1900], 0)
+    is_short = np.where(year_first, fields.length("first"), fields.length("third")) == 2
+    year += is_short * np.where(year < 70, 2000, 1900)
 
     def read(day_first: bool) -> Array:
         cases = [named_first > 0, named_second > 0, year_first]
@@ -155,9 +146,7 @@ def _parse_calendar(fields: pa.StructArray) -> Readings:
         day = np.select(
             [named_first > 0, year_first], [second, third], np.where(day_first | (named_second > 0), first, second)
         )
-        months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-        date = months.astype("datetime64[D]") + (day - 1)
-        real = valid & (month >= 1) & (month <= 12) & (date.astype("datetime64[M]") == months)
-        return _plausible(np.where(real, date.view(np.int64) * DAY + time_of_day, NO_TIME))
+        midnight = midnight_of(year, month, day)
+        return _plausible(np.where(valid & (midnight != NO_TIME), midnight + time_of_day, NO_TIME))
 
     return Readings(read(day_first=True), read(day_first=False))
