@@ -41,7 +41,7 @@ class AlertmanagerSender(Poster):
         end = now if notice.phase == "ends" else now + self._hold
         if isinstance(message, Prediction):
             labels |= {"alarm": message.alarm, "id": message.id}
-            start, end = message.issued_at, max(message.window_end, now + SHORTEST_FIRING)
+            start, end = message.issued_at, max(message.window_end.astimezone(UTC), now + SHORTEST_FIRING)
         elif isinstance(message, Health):
             start = message.time
         else:
@@ -50,7 +50,12 @@ class AlertmanagerSender(Poster):
         annotations = {name: str(value) for name, value in fields if isinstance(value, str | int | float)}
         annotations = {name: value for name, value in annotations.items() if name not in labels}
         annotations["summary"] = summary(message)
-        return {"labels": labels, "annotations": annotations, "startsAt": min(start, now), "endsAt": end}
+        return {
+            "labels": labels,
+            "annotations": annotations,
+            "startsAt": min(start.astimezone(UTC), now),
+            "endsAt": end,
+        }
 
 
 def summary(message: Alert) -> str:

@@ -50,9 +50,8 @@ class Courier:
             self._outbox.clear()
         self._outbox.add(notices)
         await self._outbox.send_due()
-        if not self._outbox:
-            with suppress(KafkaException):  # the next turn tries again, or learns that the partitions have gone
-                await self._call(feed.commit)
+        with suppress(KafkaException):  # the next turn tries again, or learns that the partitions have gone
+            await self._call(feed.commit, self._outbox.waiting)
 
     async def _set_aside(self, notice: Notice, reason: str) -> None:
         name, source = self._receiver.name, notice.message.source

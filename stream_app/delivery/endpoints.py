@@ -69,7 +69,8 @@ class Endpoint(Settings, frozen=True):
     def check(self) -> None:
         """Refuse what could never work."""
         try:
-            usable = self.parts.scheme in self.SCHEMES and self.host.encode("idna") and self.port
+            usable = self.parts.scheme in self.SCHEMES and self.port and self.host.encode("idna")
+            usable = usable and re.fullmatch(r"[\w.:-]+", self.host)
         except ValueError:
             usable = False
         if not usable:
@@ -190,3 +191,5 @@ class MqttSource(MqttEndpoint, frozen=True):
             raise InputError(
                 "The URL must end in a topic filter, such as /plant/+/alarms or /plant/#, and not a shared one."
             )
+        if (self.source_level or 0) > self.topic.count("/") + 1 and not self.topic.endswith("#"):
+            raise InputError("The topic has fewer levels than source-level= counts.")

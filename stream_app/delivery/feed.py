@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -15,7 +16,7 @@ from stream_app.kafka.clients import PATIENCE, Clients
 from stream_app.records.messages import Origin
 
 BATCH = 100
-"""Offsets are committed once a batch is delivered, so a crash repeats no more than one."""
+"""The next batch is read once this is delivered and committed, so a crash repeats no more than one."""
 
 _TURN_SECONDS = 0.2
 _decode = msgspec.json.Decoder(Alert).decode
@@ -28,6 +29,13 @@ class _Place:
     selection: Selection
     position: int  # the next offset to read
     delivered: int  # what lies before this is read only to remember it
+    remembered: int  # where to read from, to remember all that matters at `delivered`
+
+    def after(self, first_waiting: int | None) -> tuple[int, int]:
+        """`delivered` and `remembered`, now that all but what waits has been taken."""
+        if first_waiting is not None:
+            return first_waiting, self.remembered
+        return self.position, self.position if self.selection.oldest is None else self.selection.oldest
 
 
 class Feed:
@@ -57,22 +65,24 @@ class Feed:
             if notices or time.monotonic() > deadline:
                 return notices
 
-    def commit(self) -> None:
-        """All that was read has been delivered."""
-        self._commit({key: place for key, place in self._places.items() if place.position > place.delivered})
+    def commit(self, waiting: Sequence[Notice]) -> None:
+        """All that was read has been delivered, but for these, which are in the order read."""
+        first = {(notice.origin.topic, notice.origin.partition): notice.origin.offset for notice in reversed(waiting)}
+        offsets = {key: place.after(first.get(key)) for key, place in self._places.items()}
+        self._commit({key: pair for key, pair in offsets.items() if pair[0] > self._places[key].delivered})
 
     def close(self) -> None:
         self._group.close()
 
-    def _commit(self, places: dict[tuple[str, int], _Place]) -> None:
-        offsets = []
-        for key, place in places.items():
-            oldest = place.position if place.selection.oldest is None else place.selection.oldest
-            offsets.append(TopicPartition(*key, place.position, f"{self._filters} {oldest}"))
-        if offsets:
-            _raise_errors(self._consumer.commit(offsets=offsets, asynchronous=False))
-        for place in places.values():
-            place.delivered = place.position
+    def _commit(self, offsets: dict[tuple[str, int], tuple[int, int]]) -> None:
+        commits = [
+            TopicPartition(*key, delivered, f"{self._filters} {remembered}")
+            for key, (delivered, remembered) in offsets.items()
+        ]
+        if commits:
+            _raise_errors(self._consumer.commit(offsets=commits, asynchronous=False))
+        for key, pair in offsets.items():
+            self._places[key].delivered, self._places[key].remembered = pair
 
     def _take_over(self) -> None:
         self._places, self._fetching, self.generation, new = {}, False, self._group.generation, {}
@@ -81,9 +91,9 @@ class Feed:
         for commit in commits:
             key = commit.topic, commit.partition
             first, end = self._consumer.get_watermark_offsets(commit, PATIENCE)
-            if commit.offset < 0:
+            if not 0 <= commit.offset <= end:  # past the end if the topic was made anew
                 start = self._first_since(key, end)
-                self._places[key] = new[key] = _Place(Selection(self._receiver), start, start)
+                self._places[key], new[key] = _Place(Selection(self._receiver), start, start, start), (start, start)
                 continue
             if commit.offset < first:
                 logger.error(
@@ -91,8 +101,8 @@ class Feed:
                     f"expired before they were delivered to {self._receiver.name}"
                 )
             filters, _, oldest = (commit.metadata or "").partition(" ")
-            start = int(oldest) if filters == self._filters else commit.offset
-            self._places[key] = _Place(Selection(self._receiver), max(start, first), commit.offset)
+            start = max(first, int(oldest) if filters == self._filters else commit.offset)
+            self._places[key] = _Place(Selection(self._receiver), start, commit.offset, start)
         self._commit(new)
 
     def _first_since(self, key: tuple[str, int], end: int) -> int:

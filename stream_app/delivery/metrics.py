@@ -16,10 +16,13 @@ class Gauges(NamedTuple):
 class DeliveryMetrics:
     def __init__(self, registry: CollectorRegistry) -> None:
         self._attempts = Counter(
-            "forewarn_deliveries", "Attempts: delivered, failed or set aside.", ["name", "result"], registry=registry
+            "forewarn_deliveries",
+            "Attempts: delivered, failed or set aside.",
+            ["endpoint", "result"],
+            registry=registry,
         )
-        self._waiting = Gauge("forewarn_delivery_waiting", "Read and not yet taken.", ["name"], registry=registry)
-        self._failing = Gauge("forewarn_delivery_failing", "1 while attempts fail.", ["name"], registry=registry)
+        self._waiting = Gauge("forewarn_delivery_waiting", "Read and not yet taken.", ["endpoint"], registry=registry)
+        self._failing = Gauge("forewarn_delivery_failing", "1 while attempts fail.", ["endpoint"], registry=registry)
 
     def of(self, name: str) -> Gauges:
         delivered, failed, set_aside = (

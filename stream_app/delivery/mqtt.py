@@ -12,8 +12,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from stream_app.delivery.endpoints import MqttReceiver, MqttSource
 from stream_app.delivery.notices import Failed
 
-IN_FLIGHT = 250
-"""The most messages that a broker may send without their being acknowledged."""
+IN_FLIGHT = 150
+"""The most messages that a broker is asked to send ahead of their acknowledgements. Mosquitto 2.0 sends more."""
 
 _NEVER = 0xFFFFFFFF
 

@@ -26,6 +26,7 @@ from stream_app.kafka.topics import ensure_topics
 
 _LONGEST_PAUSE = 2.0  # the broker's queue is filling meanwhile
 _MOST_BYTES = 512 << 10  # Kafka takes this much, and intake then rejects it as oversized
+_MARKS = 3 * IN_FLIGHT  # the acknowledgements of earlier batches may still be on their way
 
 logger = logging.getLogger("forewarn")
 
@@ -86,7 +87,7 @@ class Bridge:
         return not message.retain and topic_matches_sub(self._source.topic, message.topic)
 
     def _record(self, message: MQTTMessage) -> Record:
-        value, level = message.payload[:_MOST_BYTES], self._source.source_level
+        value, level = bytes(message.payload[:_MOST_BYTES]), self._source.source_level
         if level:
             with suppress(ValueError, IndexError, RecursionError):  # intake rejects it, with the reason
                 fields = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
@@ -117,7 +118,7 @@ class _Writer:
         (commit,) = self._consumer.committed([TopicPartition(self._topic, 0)], PATIENCE)
         if commit.error:
             raise KafkaException(commit.error)
-        self._marks = deque((commit.metadata or "").split(), IN_FLIGHT)
+        self._marks = deque((commit.metadata or "").split(), _MARKS)
 
     def has(self, message: MQTTMessage) -> bool:
         return message.dup and _mark(message) in self._marks
@@ -135,15 +136,17 @@ class _Writer:
 
 
 def _mark(message: MQTTMessage) -> str:
-    """Twelve characters, so that all fit in the 4 KiB that Kafka keeps beside an offset."""
+    """Eight characters, so that all fit in the 4 KiB that Kafka keeps beside an offset."""
     content = f"{message.mid} {message.topic} ".encode() + message.payload
-    return base64.b64encode(hashlib.blake2b(content, digest_size=9).digest()).decode()
+    return base64.b64encode(hashlib.blake2b(content, digest_size=6).digest()).decode()
 
 
 def _take(arrived: "queue.SimpleQueue[MQTTMessage]") -> list[MQTTMessage]:
-    """All that has come. Nothing but QoS 0 can bring more than `IN_FLIGHT`."""
-    try:
-        first = arrived.get(timeout=0.2)
-    except queue.Empty:
-        return []
-    return [first, *(arrived.get() for _ in range(min(arrived.qsize(), 10_000)))]
+    """What has come, up to `IN_FLIGHT` that must be acknowledged."""
+    messages: list[MQTTMessage] = []
+    room = IN_FLIGHT
+    with suppress(queue.Empty):
+        while room and len(messages) < 10_000:
+            messages.append(arrived.get(block=not messages, timeout=0.2))
+            room -= bool(messages[-1].qos)
+    return messages

@@ -31,6 +31,10 @@ class Notice:
 class Failed(Exception):
     """The receiver cannot take anything now. The text is safe to log."""
 
+    def __init__(self, cause: str, asked_pause: float = 0) -> None:
+        super().__init__(cause)
+        self.asked_pause = asked_pause
+
 
 class Refused(Failed):
     """The receiver answered, and the fault may lie with this one notice."""

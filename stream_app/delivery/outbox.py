@@ -15,7 +15,8 @@ LANES = 8
 
 MOST_WAITING = 1000
 FIRST_PAUSE = 0.5
-_ROUND_SECONDS = 5  # the feed must be polled in between
+_RETRIES_OF_REFUSED = 3
+_ROUND_SECONDS = 2  # the feed must be polled in between
 
 logger = logging.getLogger("forewarn")
 
@@ -26,9 +27,10 @@ class BackOff:
     failures: int = 0
     due: float = 0.0
 
-    def fail(self) -> float:
+    def fail(self, at_least: float = 0) -> float:
         """The pause until the next try: doubled each time, and spread so that workers do not try in step."""
         pause = min(self.longest, FIRST_PAUSE * 2 ** min(self.failures, 20)) * random.uniform(0.75, 1)
+        pause = max(pause, at_least)
         self.failures, self.due = self.failures + 1, time.monotonic() + pause
         return pause
 
@@ -56,22 +58,24 @@ class Outbox:
         self._waiting: dict[Notice, _Refusals] = {}
         self._back_off = BackOff()
         self._taken = 0
+        gauges.waiting.set_function(lambda: len(self._waiting))
+        gauges.failing.set_function(self._is_failing)
 
-    def __len__(self) -> int:
-        return len(self._waiting)
+    @property
+    def waiting(self) -> list[Notice]:
+        return list(self._waiting)
 
     @property
     def has_room(self) -> bool:
         """Only refused notices may wait while more are read, since it takes others to judge them."""
-        return len(self) < MOST_WAITING and all(refusals.back_off.failures for refusals in self._waiting.values())
+        refused = sum(bool(refusals.back_off.failures) for refusals in self._waiting.values())
+        return refused == len(self._waiting) < MOST_WAITING
 
     def add(self, notices: Iterable[Notice]) -> None:
         self._waiting |= {notice: _Refusals() for notice in notices}
-        self._gauges.waiting.set(len(self))
 
     def clear(self) -> None:
         self._waiting.clear()
-        self._gauges.waiting.set(0)
 
     async def send_due(self) -> None:
         due = [notice for notice, refusals in self._waiting.items() if refusals.back_off.is_due]
@@ -82,21 +86,21 @@ class Outbox:
             lanes.setdefault(hash(notice.message.source) % LANES, []).append(notice)
         deadline, taken = time.monotonic() + _ROUND_SECONDS, self._taken
         ends = await asyncio.gather(*(self._send(lane, deadline) for lane in lanes.values()), return_exceptions=True)
-        self._gauges.waiting.set(len(self))
-        failures = [end for end in ends if end]
-        if unforeseen := next((failure for failure in failures if not isinstance(failure, Failed)), None):
+        if unforeseen := next((end for end in ends if end and not isinstance(end, Failed)), None):
             raise unforeseen
+        failures = [end for end in ends if isinstance(end, Failed)]
         if self._taken > taken and self._back_off.failures:
             if not failures:
                 logger.info(f"Delivering to {self._name} again")
             self._back_off = BackOff()
         if failures:
             self._gauges.failed.inc(len(failures))
-            pause = self._back_off.fail()
+            pause = self._back_off.fail(max(failure.asked_pause for failure in failures))
             logger.warning(f"Cannot deliver to {self._name}: {failures[0]}. Trying again in {pause:.1f} s")
-        self._gauges.failing.set(
-            bool(self._back_off.failures) or any(r.back_off.failures for r in self._waiting.values())
-        )
+
+    def _is_failing(self) -> bool:
+        waiting = list(self._waiting.values())
+        return any(self._back_off.failures or refusals.back_off.failures for refusals in waiting)
 
     async def _send(self, lane: list[Notice], deadline: float) -> None:
         for notice in lane:
@@ -118,7 +122,7 @@ class Outbox:
         if not refusals.back_off.failures:
             refusals.taken_by_first = self._taken
             logger.warning(f"{self._name} refused {notice.type} {notice.key}: {reason}. It will be tried again")
-        elif taken_before > refusals.taken_by_first:
+        elif taken_before > refusals.taken_by_first and refusals.back_off.failures >= _RETRIES_OF_REFUSED:
             await self._set_aside(notice, reason)
             del self._waiting[notice]
             self._gauges.set_aside.inc()

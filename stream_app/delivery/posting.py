@@ -3,15 +3,19 @@
 import base64
 import os
 import ssl
+import string
 from collections.abc import Mapping
 from http.client import responses
+from urllib.parse import quote
 
 import aiohttp
+from yarl import URL
 
 from stream_app.delivery.endpoints import HttpReceiver
 from stream_app.delivery.notices import Failed, Refused
 
 _ABOUT_THE_MESSAGE = {400, 409, 413, 422}
+_LONGEST_ASKED_PAUSE = 300
 
 
 class Poster:
@@ -19,7 +23,10 @@ class Poster:
 
     def __init__(self, receiver: HttpReceiver, path: str) -> None:
         parts = receiver.parts
-        self._url = parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path).geturl()
+        origin = URL.build(scheme=parts.scheme, host=receiver.host, port=receiver.port)
+        # Sent as it was given: some services sign their URLs, and aiohttp would spell them anew.
+        target = quote(path + f"?{parts.query}" * bool(parts.query), safe=string.punctuation)
+        self._url = URL(f"{origin}{target}", encoded=True)
         self._receiver, self._tls = receiver, receiver.tls()
         self._headers = {"Content-Type": "application/json", "User-Agent": "forewarn"}
         if receiver.token:
@@ -41,14 +48,15 @@ class Poster:
             async with self._session.post(
                 self._url, data=body, headers=headers, allow_redirects=False, ssl=self._tls or True
             ) as answer:
-                status = answer.status
+                status, asked = answer.status, answer.headers.get("Retry-After", "")
         except TimeoutError:
             raise Failed(f"no answer from {receiver.host} within {receiver.timeout}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise Failed(f"{receiver.host}:{receiver.port}: {_cause(error)}") from None
         if not 200 <= status < 300:
             failure = Refused if status in _ABOUT_THE_MESSAGE else Failed
-            raise failure(f"HTTP {status} {responses.get(status, '')}".strip())
+            pause = min(float(asked), _LONGEST_ASKED_PAUSE) if asked.isdecimal() else 0
+            raise failure(f"HTTP {status} {responses.get(status, '')}".strip(), pause)
 
     async def close(self) -> None:
         session, self._session = self._session, None
