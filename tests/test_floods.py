@@ -12,6 +12,9 @@ from stream_app.engine.model import Model
 from stream_app.errors import InputError
 from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import HOUR, MINUTE, SECOND
+from stream_app.records.times import from_datetime
+from stream_app.simulator.log import Activity, simulate, simulate_with_floods
+from stream_app.simulator.plant import WINDOW, build_plant
 from tests.naive import floods as naive
 from tests.support import batch_of
 
@@ -66,6 +69,10 @@ def test_a_known_flood_is_named_with_what_is_to_come(known):
 
 def test_a_flood_unlike_any_is_given_no_pattern(known):
     assert [(m.pattern, m.expected) for m in watched(burst(0, "abcdefghijklmnop"), known)] == [(None, [])] * 2
+
+
+def test_the_chatter_of_a_patterns_first_alarms_is_not_taken_for_it(known):
+    assert [message.pattern for message in watched(burst(0, TRIP[:2] * 8), known)] == [None, None]
 
 
 def test_a_flood_of_thousands_makes_few_messages(known):
@@ -213,6 +220,31 @@ def test_floods_that_never_recur_or_come_out_of_service_make_no_pattern():
     assert learn_patterns(batch_of(history(*[rng.sample(range(200), 15) for _ in range(100)], times=1))) == []
     assert learn_patterns(batch_of([(0, "a", Signal.OUT_OF_SERVICE), *history(TRIP)])) == []
     assert learn_patterns(AlarmBatch.from_names([], [], [])) == []
+
+
+def test_an_everyday_alarm_does_not_lead_a_pattern():
+    nuisance = [(time, "a", "DRIP") for time in range(-100, 50_000, 400)]
+    (pattern,) = learn_patterns(batch_of(sorted(history(TRIP) + nuisance)))
+    assert (pattern.members[0].alarm, pattern.led_by()) == ("DRIP", "T0")
+
+
+def test_the_simulators_cascades_are_found_and_named_early_in_another_log():
+    plant, activity = build_plant(), Activity(floods=0, cascades=0.002)
+    patterns = learn_patterns(simulate(plant, 60_000, 0, activity))
+    log, planted = simulate_with_floods(plant, 60_000, 1, activity)
+    named = {
+        (message.source, from_datetime(message.started_at) // WINDOW * WINDOW): message
+        for message in FloodWatcher(patterns).process(log)
+        if message.event == "start"
+    }
+    assert len(planted) == 4
+    for flood in planted:
+        (pattern,) = [p for p in patterns if {member.alarm for member in p.usual()} == set(flood.alarms)]
+        assert pattern.led_by() == flood.alarms[0]
+        places = [
+            (plant.sources[source], start) for source, start in zip(flood.source, flood.window_start, strict=True)
+        ]
+        assert np.mean([named[place].pattern == pattern.name for place in places if place in named]) > 0.75
 
 
 def test_the_number_of_patterns_is_bounded():

@@ -26,7 +26,10 @@ from stream_app.records.journal import AlarmJournal
 
 
 def audit_alarms(log: Log, *, report: FilePath | None = None, **options: Any) -> dict[str, Any]:
-    """What `forewarn audit` prints, as dicts and lists. `report` is an HTML file to write; `options` are the command's."""
+    """What `forewarn audit` prints, as dicts and lists. `report` is an HTML file to write.
+
+    `options` are that command's too.
+    """
     settings, reading = updated(AuditSettings(), options), read_options(options, AuditSettings)
     given = [] if isinstance(log, pd.DataFrame) else [log] if isinstance(log, str | os.PathLike) else log
     paths = [Path(path) for path in given]

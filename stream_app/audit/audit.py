@@ -1,7 +1,5 @@
 """The audit of an alarm system, from its log."""
 
-import numpy as np
-
 from stream_app.audit import checks, load
 from stream_app.audit.consoles import Consoles
 from stream_app.audit.episodes import find_floods
@@ -29,9 +27,8 @@ def audit_journal(
     progress(_STEP, 0)
     log, consoles = journal.onsets, Consoles.of(journal, settings.console, sources_are_files)
     priorities = None if journal.priority is None else priority_mix(journal.priority, journal.priority_names, settings)
-    floods, in_flood = find_floods(log.time, consoles.of_row, consoles.order), np.zeros(len(log), bool)
-    in_flood[floods.rows()[0]] = True
-    recurring = find_recurring(log, consoles, floods)
+    floods = find_floods(log.time, consoles.of_row, consoles.order)
+    in_flood, recurring = floods.covers(), find_recurring(log, consoles, floods)
     progress(_STEP, 0.3)
 
     tags = Tags(journal, consoles)
@@ -80,7 +77,7 @@ def audit_journal(
         after_fixes=_outlook(log, consoles, plan.left),
     )
     audit.checks = checks.checks_of(audit, coarse)
-    audit.notes = checks.notes_of(audit, consoles, coarse, len(log.source_names))
+    audit.notes = checks.notes_of(audit, consoles, tags, coarse)
     audit.verdict = checks.verdict_of(audit)
     progress(_STEP, 1)
     return audit

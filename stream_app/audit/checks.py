@@ -3,11 +3,12 @@
 import numpy as np
 
 from stream_app.audit.consoles import Consoles
-from stream_app.audit.episodes import PERIOD
-from stream_app.audit.findings import Audit, Check, Priorities, Stale
+from stream_app.audit.episodes import PERIOD, changes
+from stream_app.audit.findings import LISTED, Audit, Check, Priorities, Stale
 from stream_app.audit.fixes import TOP_TEN_SHARE
 from stream_app.audit.learning import MAX_FLOODS
 from stream_app.audit.load import ACCEPTABLE, MANAGEABLE
+from stream_app.audit.nuisances import Tags
 from stream_app.compiled import Array
 from stream_app.records.durations import DAY, describe_lead
 
@@ -103,8 +104,9 @@ def _priorities(priorities: Priorities | None) -> Check:
     )
 
 
-def notes_of(audit: Audit, consoles: Consoles, coarse: bool, sources: int) -> list[str]:
-    length = int(consoles.length.max())
+def notes_of(audit: Audit, consoles: Consoles, tags: Tags, coarse: bool) -> list[str]:
+    length, sources = int(consoles.length.max()), len(tags.log.source_names)
+    twins = audit.alarms - np.count_nonzero(changes(tags.tag, tags.time))
     notes = {
         f"All {sources:,} sources are taken to share one operator's console. If they do not, name a column of areas "
         "with --area, or give --console source.": consoles.kind == "plant" and sources > 1,
@@ -120,6 +122,10 @@ def notes_of(audit: Audit, consoles: Consoles, coarse: bool, sources: int) -> li
         "and the peaks are too high.": coarse,
         "The log has gaps of over a week, which are left out of the time that rates refer to.": consoles.has_gaps,
         f"The log covers only {describe_lead(length / 1e6)}, which may not be typical.": length < _SHORT_LOG,
+        f"{twins:,} alarms have the source, name and time of another. They are counted; if the export wrote them "
+        "twice, the load and the chatter are too high.": twins > audit.alarms / 100,
+        f"With only {audit.distinct:,} different alarms, the ten most frequent are bound to make over "
+        f"{TOP_TEN_SHARE:.0%} of the load.": audit.distinct < LISTED / TOP_TEN_SHARE,
         f"Patterns, and the load that their fixes remove, are of the newest {MAX_FLOODS:,} floods.": (
             audit.patterns.floods_compared == MAX_FLOODS
         ),

@@ -87,7 +87,7 @@ def _split(has: Array) -> Array | None:
         if min(side.sum(), (~side).sum()) < MIN_FLOODS:
             return None
     gain = _evidence(has[side]) + _evidence(has[~side]) + _evidence(side[:, None]) - _evidence(has)
-    return side if gain > 0 and np.count_nonzero(np.abs(shares[:, 0] - shares[:, 1]) > 0.5) >= 2 else None
+    return side if gain > 0 and np.count_nonzero(np.abs(shares[:, 0] - shares[:, 1]) > 1 / 3) >= 2 else None
 
 
 def _evidence(has: Array) -> float:

@@ -18,6 +18,7 @@ class Episodes(NamedTuple):
     """Flood `i` has the log's rows `order[first[i]:stop[i]]`. Floods are listed area by area."""
 
     order: Array
+    areas: int
     first: Array
     stop: Array
     area: Array
@@ -25,13 +26,19 @@ class Episodes(NamedTuple):
     ended: Array  # when fewer than five were left in the last period
 
     def take(self, floods: Array) -> "Episodes":
-        return Episodes(self.order, *(column[floods] for column in self[1:]))
+        return Episodes(self.order, self.areas, *(column[floods] for column in self[2:]))
 
     def rows(self) -> tuple[Array, Array]:
         """The rows of each flood in turn, and beside each its flood."""
         sizes = self.stop - self.first
         flood = np.repeat(np.arange(len(sizes)), sizes)
         return self.order[np.arange(len(flood)) + (self.stop - np.cumsum(sizes))[flood]], flood
+
+    def covers(self) -> Array:
+        """By row of the log, whether it is in a flood."""
+        in_flood = np.zeros(len(self.order), bool)
+        in_flood[self.rows()[0]] = True
+        return in_flood
 
 
 def own_areas(batch: AlarmBatch) -> list[str]:
@@ -75,7 +82,8 @@ def find_floods(time: Array, area: Array, order: Array | None = None) -> Episode
     crowded = np.flatnonzero(is_crowded)
     stop, earliest = np.unique(breaks[np.searchsorted(breaks, crowded)], return_index=True)
     start = crowded[earliest]
-    return Episodes(order, start - (STARTS_AT - 1), stop, area[start], time[start], time[stop - LASTS_WHILE] + PERIOD)
+    areas, ended = int(np.count_nonzero(changes(area))), time[stop - LASTS_WHILE] + PERIOD
+    return Episodes(order, areas, start - (STARTS_AT - 1), stop, area[start], time[start], ended)
 
 
 def floods_by_area(log: AlarmBatch) -> Episodes:

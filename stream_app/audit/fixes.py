@@ -39,7 +39,7 @@ class Plan:
             self._remove(kind, tags.named(subject).label, tags.order[own][chosen[own]], detail)
             rest[own] = False
         others = np.count_nonzero(np.bincount(tags.subject[rest]))
-        self._remove(kind, f"{others:,} other {kind} alarm{'s' * int(others > 1)}", tags.order[rest], detail)
+        self._remove(kind, f"{others:,} lesser {kind} alarm{'s' * int(others > 1)}", tags.order[rest], detail)
 
     def join(self, sets: list[Together]) -> None:
         """In the periods that have a whole set, its most frequent alarm stays."""

@@ -57,7 +57,7 @@ def console_figures(log: AlarmBatch, consoles: Consoles, floods: Episodes) -> li
 def flood_figures(log: AlarmBatch, consoles: Consoles, floods: Episodes, in_flood: Array) -> Floods:
     largest = floods.take(np.argsort(floods.first - floods.stop, kind="stable")[:LISTED])
     episodes = []
-    for first, stop, console, started, ended in zip(*(column.tolist() for column in largest[1:]), strict=True):
+    for first, stop, console, started, ended in zip(*(column.tolist() for column in largest[2:]), strict=True):
         row = floods.order[first]
         source = "" if consoles.kind == "source" else log.source_names[log.source[row]]
         times = to_datetime(started), to_datetime(min(ended, consoles.end[console]))

@@ -20,7 +20,7 @@ _STRAY = 0.002  # the chance that a flood's next alarm is a given one outside it
 _OUT_OF_TURN = 0.2  # the share of a pattern's alarms that come at any place
 
 CELL = np.dtype([(name, np.float32) for name in ("share", "place", "spread", "peak", "floor", "presence")])
-TRAITS = np.dtype([(name, np.float64) for name in ("prior", "absence", "size", "trust", "score")])
+TRAITS = np.dtype([(name, np.float64) for name in ("prior", "absence", "size", "trust", "opening", "score")])
 
 
 class Library(NamedTuple):
@@ -51,6 +51,7 @@ class Library(NamedTuple):
                 cells[name][items, number] = values
         floods = np.array([pattern.floods for pattern in patterns], np.float64)
         traits["prior"], traits["trust"] = np.log(floods), floods / (floods + 1)
+        traits["opening"] = [pattern.opening for pattern in patterns]
         traits["size"] = cells["share"].sum(axis=0, dtype=np.float64)
         cells["peak"] = np.log(np.maximum(cells["share"] / (2 * cells["spread"]), _STRAY))
         cells["floor"] = np.log(np.maximum(cells["share"] * _OUT_OF_TURN / np.maximum(traits["size"], 1), _STRAY))
@@ -88,7 +89,9 @@ def resemble(library: Library, keys: Array, is_whole: bool) -> tuple[int, float]
             traits[pattern]["score"] += cell["presence"] if is_whole else in_place
     best = NO_PATTERN
     for pattern in range(len(traits)):
-        if best == NO_PATTERN or traits[pattern]["score"] > traits[best]["score"]:
+        if len(keys) < traits[pattern]["opening"]:  # such as chatter of one of its alarms
+            traits[pattern]["score"] = -np.inf
+        elif best == NO_PATTERN or traits[pattern]["score"] > traits[best]["score"]:
             best = pattern
     if best == NO_PATTERN:
         return best, 0.0

@@ -74,7 +74,7 @@ def find_chatter(tags: Tags) -> Chatter:
 
 
 def find_fleeting(tags: Tags, cleared: Array, chatter: Chatter, limit: int) -> Array:
-    return np.asarray((cleared != NO_TIME) & (cleared <= tags.time + limit) & ~chatter.onsets)
+    return np.asarray((cleared >= tags.time) & (cleared <= tags.time + limit) & ~chatter.onsets)
 
 
 def find_stale(tags: Tags, cleared: Array, consoles: Consoles) -> Stale:

@@ -21,7 +21,7 @@ class Member(msgspec.Struct, frozen=True):
     alarm: str
     source: str  # empty if any source may raise it
     share: Share  # of the pattern's floods, those that have it
-    first: Share  # those in which it came before the pattern's other usual alarms
+    first: Share  # those in which it came before the pattern's other usual alarms, leaving out everyday ones
     place: Annotated[float, msgspec.Meta(ge=0, le=MAX_DISTINCT)]  # how many different alarms usually precede it
     spread: Annotated[float, msgspec.Meta(ge=0, le=MAX_DISTINCT)]  # the mean distance from that place
 
@@ -30,6 +30,9 @@ class FloodPattern(msgspec.Struct, frozen=True):
     name: str  # follows from its usual alarms, so it outlasts a retraining that finds the same
     floods: Annotated[int, msgspec.Meta(ge=1, le=1 << 40)]
     members: Annotated[list[Member], msgspec.Meta(min_length=1, max_length=MAX_MEMBERS)]  # in their usual order
+    opening: Annotated[int, msgspec.Meta(ge=1, le=MAX_DISTINCT)] = (
+        1  # its floods seldom start with fewer different alarms
+    )
 
     def usual(self) -> list[Member]:
         return [member for member in self.members if member.share >= USUAL]

@@ -21,6 +21,7 @@ MIN_PERIODS = 10
 ALWAYS = 0.9
 MAX_SETS = 100
 _TOO_COMMON = 1 / 3  # of all periods: such an alarm is there whatever else comes
+_MAX_FAMILIES = 500
 _HASHES = 24
 _BAND = 2
 _SETS_A_FAMILY = 20_000
@@ -58,7 +59,7 @@ def find_together(tags: Tags, consoles: Consoles) -> list[Together]:
     )
     found = [
         together
-        for family in families[:MAX_SETS]
+        for family in families[:_MAX_FAMILIES]
         for together in _mine(subjects[family], [period[starts[n] : starts[n] + counts[n]] for n in family])
     ]
     return sorted(found, key=lambda together: -together.saving())[:MAX_SETS]

@@ -46,6 +46,7 @@ def _still_to_come(pattern, item, passed):
 
 def match(patterns, items, is_whole):
     """The pattern's name, the similarity, and the chance of each expected alarm."""
+    patterns = [pattern for pattern in patterns if len(items) >= pattern.opening]
     if not patterns:
         return None, None, {}
     scores = [_score(pattern, patterns, items, is_whole) for pattern in patterns]
