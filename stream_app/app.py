@@ -6,7 +6,6 @@
 import asyncio
 import functools
 import logging
-import socket
 import ssl
 import tempfile
 from collections.abc import Callable, Mapping
@@ -20,14 +19,17 @@ from faust.transport.drivers import aiokafka as driver
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from stream_app.config import configured
-from stream_app.errors import InputError
+from stream_app.console.live import LivePlant
+from stream_app.console.server import add_console, add_guard, address, free_port
+from stream_app.console.settings import WorkerConsoleSettings
+from stream_app.delivery.agents import add_delivery
 from stream_app.files.model_file import load_model
+from stream_app.kafka.avro import AvroReader
+from stream_app.kafka.clients import Clients
 from stream_app.kafka.logs import set_up_logging
 from stream_app.kafka.settings import Connection, PlantSettings, WorkerSettings
 from stream_app.kafka.worker import Worker
 from stream_app.options import updated
-
-DEFAULT_WEB_PORT = 6066
 
 logger = logging.getLogger("forewarn")
 
@@ -67,6 +69,8 @@ class ForewarnApp(faust.App):
 def build_app(given: Mapping[str, Any]) -> ForewarnApp:
     """From options by name. Bad ones are refused here, before anything starts."""
     connection, settings = updated(Connection(), given), updated(WorkerSettings(), given)
+    console = updated(WorkerConsoleSettings(), given)
+    console.check_exposure()
     seed = load_model(Path(settings.model)) if settings.model else None
     plant = PlantSettings().updated(given)
     if seed:
@@ -79,8 +83,8 @@ def build_app(given: Mapping[str, Any]) -> ForewarnApp:
         broker_session_timeout=10,
         datadir=Path(tempfile.gettempdir()),  # Faust insists on one; nothing is kept there
         tabledir=Path(tempfile.gettempdir()),
-        web_bind=settings.web_host,
-        web_port=_free_port(settings),
+        web_bind=console.web_host,
+        web_port=free_port(console),
         web_stats_enabled=False,
         web_graph_enabled=False,
         web_router_enabled=False,
@@ -88,7 +92,9 @@ def build_app(given: Mapping[str, Any]) -> ForewarnApp:
         worker_redirect_stdouts=False,
     )
     secrets = [connection.sasl_password, connection.tls_key_password, settings.schema_registry_login.partition(":")[2]]
-    _add_service(app, worker, secrets)
+    _add_service(app, worker, secrets)  # first, as it sets up the log; it reads `secrets` only when it starts
+    secrets += [console.web_token, *add_delivery(app, connection, given, worker.metrics.registry)]
+    _add_console(app, console, connection, settings)
     _add_check(app, "/healthz", worker.stuck)
     _add_check(app, "/readyz", worker.unready)
 
@@ -106,9 +112,6 @@ def _add_service(app: ForewarnApp, worker: Worker, secrets: list[str]) -> None:
 
         async def on_start(self) -> None:
             set_up_logging(secrets)
-            logger.info(
-                "Serving /healthz, /readyz and /metrics", extra={"address": f"{app.conf.web_bind}:{app.conf.web_port}"}
-            )
             self._running = asyncio.get_running_loop().run_in_executor(None, worker.run)
             self._running.add_done_callback(self._on_end)
 
@@ -121,6 +124,26 @@ def _add_service(app: ForewarnApp, worker: Worker, secrets: list[str]) -> None:
             if error := running.exception():
                 app.failure = error
                 self._crashing = asyncio.ensure_future(self.crash(error))
+
+
+def _add_console(
+    app: ForewarnApp, console: WorkerConsoleSettings, connection: Connection, settings: WorkerSettings
+) -> None:
+    server: Any = app.web
+    add_guard(server.web_app, console)
+    plant = LivePlant(Clients(connection), AvroReader(settings, connection) if settings.schema_registry else None)
+    if not console.no_console:
+        add_console(server.web_app, plant, console)
+
+    @app.service
+    class Console(faust.Service):
+        async def on_start(self) -> None:
+            served = "/healthz, /readyz and /metrics"
+            served = served if console.no_console else f"the console, {served}"
+            logger.info(f"Serving {served}", extra={"address": address(app.conf.web_bind, app.conf.web_port)})
+
+        async def on_stop(self) -> None:
+            await asyncio.to_thread(plant.close)
 
 
 def _add_check(app: faust.App, path: str, problems: Callable[[], list[str]]) -> None:
@@ -146,17 +169,6 @@ def _credentials(connection: Connection) -> Any:
         mechanism=connection.sasl_mechanism,
         ssl_context=context,
     )
-
-
-def _free_port(settings: WorkerSettings) -> int:
-    family = socket.AF_INET6 if ":" in settings.web_host else socket.AF_INET
-    for port in (DEFAULT_WEB_PORT, 0) if settings.web_port is None else (settings.web_port,):
-        try:
-            with socket.create_server((settings.web_host, port), family=family) as probe:
-                return int(probe.getsockname()[1])
-        except OSError as error:
-            cause = error.strerror
-    raise InputError(f"Cannot serve on {settings.web_host}:{port}: {cause}. Give another --web-host or --web-port.")
 
 
 @functools.cache

@@ -49,8 +49,8 @@ def guard(token: str) -> Middleware:
         if not (isinstance(typed, str) and _same(typed.strip(), token)):
             page = render_plain("sign_in", refused=typed is not None)
             return web.Response(text=page, content_type="text/html", status=401, headers=challenge)
-        back = "/" if request.match_info.http_exception and request.match_info.http_exception.status == 404 else None
-        response = web.Response(status=303, headers={hdrs.LOCATION: back or str(request.rel_url)})
+        is_unknown = isinstance(request.match_info.http_exception, web.HTTPNotFound)  # it might be //another.site
+        response = web.Response(status=303, headers={hdrs.LOCATION: "/" if is_unknown else str(request.rel_url)})
         secure = request.secure or request.headers.get(hdrs.X_FORWARDED_PROTO) == "https"
         response.set_cookie(cookie_name, cookie, max_age=_COOKIE_SECONDS, httponly=True, samesite="Lax", secure=secure)
         return response

@@ -11,7 +11,7 @@ from stream_app.records.messages import Prediction
 
 _DAY = 86_400
 _STEPS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 7200, 21_600, 43_200, *(n * _DAY for n in (1, 2, 7, 14, 28, 91, 364)))
-_MOST_MARKS = 7
+_MOST_MARKS = 8
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,9 @@ class Axis:
     @classmethod
     def ahead(cls, now: datetime, predictions: Sequence[Prediction]) -> "Axis":
         """To a round length that holds all their windows, so that it seldom changes."""
-        reach = max(((p.window_end - p.issued_at).total_seconds() for p in predictions), default=0)
-        reach = max([reach, 10, *((p.window_end - now).total_seconds() for p in predictions)])
-        length = timedelta(seconds=next((2 * step for step in _STEPS if 2 * step >= reach), reach))
-        return cls(now - length / 4, now + length)
+        reach = max([10, *((p.window_end - min(now, p.window_start)).total_seconds() for p in predictions)])
+        length = timedelta(seconds=next((n * step for step in _STEPS for n in (2, 3) if n * step >= reach), reach))
+        return cls(now - length / 3, now + length)
 
     @classmethod
     def around(cls, start: datetime, now: datetime, predictions: Iterable[Prediction]) -> "Axis":

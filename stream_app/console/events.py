@@ -3,13 +3,15 @@
 import asyncio
 import time
 import typing
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from aiohttp import web
 
-from stream_app.console.plant import News, Plant
+from stream_app.console.plant import News, NotReady, Plant
 from stream_app.console.query import Query
 from stream_app.errors import InputError, shorten
 from stream_app.records.messages import Output
@@ -23,6 +25,7 @@ _STALLED_SECONDS = 30
 class Streams:
     def __init__(self, plant: Plant) -> None:
         self._plant = plant
+        self._threads = ThreadPoolExecutor(2, "events")  # not the loop's own, which delivery needs
         self._open: set[asyncio.Task[object]] = set()
 
     async def close(self, _: web.Application) -> None:
@@ -43,20 +46,23 @@ class Streams:
         assert task
         self._open.add(task)
         try:
-            news = await asyncio.to_thread(self._plant.follow, query.at, query.speed)
+            in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
+            news = await in_thread(self._plant.follow, query.at, query.speed)
             response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
-            with suppress(ConnectionError, TimeoutError):
+            with suppress(ConnectionError, TimeoutError, NotReady):
                 await response.prepare(request)
-                await _send(response, news, query, types)
+                await _send(response, partial(in_thread, news), query, types)
             return response
         finally:
             self._open.discard(task)
 
 
-async def _send(response: web.StreamResponse, ask: Callable[[], News], query: Query, types: set[str]) -> None:
+async def _send(
+    response: web.StreamResponse, ask: Callable[[], Awaitable[News]], query: Query, types: set[str]
+) -> None:
     next_tick = 0.0
     while True:
-        news = await asyncio.to_thread(ask)
+        news = await ask()
         events = []
         if types != {"tick"}:
             events += [_event("gap", {"missed": news.missed})] * bool(news.missed)

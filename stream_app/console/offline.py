@@ -20,7 +20,7 @@ from stream_app.console.recording import Recording
 from stream_app.console.server import free_port, serve
 from stream_app.console.settings import ConsoleSettings
 from stream_app.engine.model import Model
-from stream_app.records.batch import AlarmBatch
+from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import SECOND, format_duration
 from stream_app.records.readings import ReadingBatch
 from stream_app.records.times import EPOCH, from_datetime, to_datetime
@@ -30,14 +30,17 @@ _MOST_NEWS = 10_000
 
 
 class OfflineConsole:
-    """`log` is in time order. An address that cannot be served is refused here, before the replay."""
+    """`log` is in time order, and may hold the readings itself. A bad address is refused here, before the replay."""
 
     def __init__(
         self, model: Model, settings: ConsoleSettings, log: AlarmBatch, readings: ReadingBatch | None = None
     ) -> None:
         settings.check_exposure()
         free_port(settings)
-        self._settings, self._log, self._readings = settings, log, readings
+        self._settings, self._log, self._readings = settings, log.without_values(), readings
+        if readings is None and log.values is not None:
+            self._readings = log.readings()[0]
+            self._log = self._log.take(~log.rows_of(Signal.READING))
         self._models = [(EPOCH, model)]
         self._recording, self._lock = Recording(), threading.Lock()
 

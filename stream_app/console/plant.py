@@ -15,6 +15,10 @@ from stream_app.records.messages import Output
 from stream_app.records.readings import ReadingBatch
 
 
+class NotReady(Exception):
+    """The plant cannot be shown yet. An empty page would pass for a quiet plant."""
+
+
 class ModelEntry(msgspec.Struct, frozen=True):
     id: str
     active: bool

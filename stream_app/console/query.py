@@ -23,6 +23,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: str = ""
     search: Annotated[str, msgspec.Meta(max_length=300)] = ""
     new: bool = False
+    distinct: bool = False
     min_probability: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0
     sort: Literal["attention", "stated", "live", "outcomes"] = "attention"
     span: str = ""

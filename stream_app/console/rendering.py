@@ -55,10 +55,10 @@ class _Page:
         return "window closed"
 
     def level(self, prediction: Prediction) -> str:
-        """Colour is for alarms that have not come yet, and the strongest for those that are due."""
+        """Colour is for alarms that have not come yet, and the strongest for those that are due and very likely."""
         if prediction.repeat or self.now >= prediction.window_end:
             return "calm"
-        return "urgent" if self.now >= prediction.window_start else "notice"
+        return "urgent" if self.now >= prediction.window_start and prediction.probability >= 0.8 else "notice"
 
 
 def render_page(name: str, url: URL, query: Query, zone: ZoneInfo, view: object, overview: Any) -> str:

@@ -15,7 +15,7 @@ from aiohttp.typedefs import Handler
 
 from stream_app.console.access import guard
 from stream_app.console.events import Streams
-from stream_app.console.plant import Plant, Scene
+from stream_app.console.plant import NotReady, Plant, Scene
 from stream_app.console.query import Query
 from stream_app.console.rendering import render_page, render_plain
 from stream_app.console.settings import ConsoleSettings
@@ -56,7 +56,6 @@ def add_console(app: web.Application, shown: Plant, settings: ConsoleSettings) -
     app.router.add_get("/api/events", _own(streams.stream), allow_head=False)
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_shutdown.append(streams.close)
-    add_guard(app, settings)
 
 
 def add_guard(app: web.Application, settings: ConsoleSettings) -> None:
@@ -74,11 +73,15 @@ def add_guard(app: web.Application, settings: ConsoleSettings) -> None:
 def serve(shown: Plant, settings: ConsoleSettings, announce: Callable[[str], object]) -> None:
     """Until SIGINT or SIGTERM."""
     app, port = web.Application(), free_port(settings)
+    add_guard(app, settings)
     add_console(app, shown, settings)
     with shown.scene(None):  # so that the first page need not wait
         pass
-    url = address(settings.web_host, port)
-    web.run_app(app, host=settings.web_host, port=port, print=lambda _: announce(url), access_log=None)
+
+    def on_listening(_: str) -> None:
+        announce(address(settings.web_host, port))
+
+    web.run_app(app, host=settings.web_host, port=port, print=on_listening, access_log=None)
 
 
 def address(host: str, port: int) -> str:
@@ -109,7 +112,7 @@ class _Routes:
         return web.Response(body=body, content_type="application/json")
 
     async def page(self, name: str, request: web.Request) -> web.StreamResponse:
-        query = Query.parse(request.query)
+        query = Query.parse({"distinct": "true", **request.query})
 
         def render() -> bytes:
             view, overview = self._look(query, name, "overview")
@@ -134,10 +137,12 @@ def _own(handler: Handler) -> Handler:
     async def explaining(request: web.Request) -> web.StreamResponse:
         try:
             return await handler(request)
-        except InputError as error:
-            status = 404 if isinstance(error, source.UnknownSource) else 400
+        except (InputError, NotReady) as error:
+            status = {source.UnknownSource: 404, NotReady: 503}.get(type(error), 400)
+            headers = {"Retry-After": "2", "Refresh": "2"} if status == 503 else {}
             if request.path.startswith("/api"):
-                return web.json_response({"error": str(error)}, status=status)
-            return web.Response(text=render_plain("error", error=error), content_type="text/html", status=status)
+                return web.json_response({"error": str(error)}, status=status, headers=headers)
+            page = render_plain("error", error=error, waiting=status == 503)
+            return web.Response(text=page, content_type="text/html", status=status, headers=headers)
 
     return explaining

@@ -48,6 +48,17 @@ class ConsoleSettings(Settings, frozen=True):
             )
 
 
+class WorkerConsoleSettings(ConsoleSettings, frozen=True):
+    no_console: Annotated[bool, option("Serve only /healthz, /readyz and /metrics, which need no token.")] = False
+
+    def check_exposure(self) -> None:
+        try:
+            if not self.no_console:
+                super().check_exposure()
+        except InputError as error:
+            raise InputError(f"{error} Or give --no-console.") from None
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -70,7 +70,8 @@ def rules(scene: Scene, query: Query) -> Listing[RuleRow]:
 def models(scene: Scene, query: Query) -> Models:
     """The latest first."""
     catalogue = scene.catalogue
-    training = catalogue.model and msgspec.convert(catalogue.model.training, Training, from_attributes=True)
+    model = catalogue.model
+    training = msgspec.convert(model.training, Training, from_attributes=True) if model else None
     return Models(
         list(reversed(catalogue.entries))[: query.limit],
         training,

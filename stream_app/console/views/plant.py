@@ -42,7 +42,7 @@ class Overview(msgspec.Struct):
     since: datetime | None
     model: str | None
     predictions: int
-    new_predictions: int
+    new_alarms: int  # each source, alarm and window once
     anomalies: int
     floods: int
     low_life: int
@@ -61,7 +61,7 @@ def overview(scene: Scene, query: Query) -> Overview:
         scene.since,
         model.id if model else None,
         len(board.open),
-        len(board.open) - sum(map(attrgetter("repeat"), board.open.values())),
+        len({_claim(prediction) for prediction in board.open.values() if not prediction.repeat}),
         len(board.open_anomalies),
         len(board.open_floods),
         sum(map(attrgetter("low_life"), board.health.values())),
@@ -83,6 +83,9 @@ def predictions(scene: Scene, query: Query) -> Listing[Prediction]:
         if prediction.probability >= query.min_probability and not (query.new and prediction.repeat)
     ]
     chosen.sort(key=lambda p: (p.window_end <= now, p.repeat, max(p.window_start, now), -p.probability, p.id))
+    if query.distinct:
+        firsts: dict[object, Prediction] = {}
+        chosen = [p for p in chosen if firsts.setdefault(_claim(p), p) is p]
     return query.page_of(chosen)
 
 
@@ -112,6 +115,10 @@ def rejects(scene: Scene, query: Query) -> Listing[Reject]:
 def settled_at(outcome: Outcome) -> datetime:
     """A replay learns of a miss only with the source's next alarm."""
     return min(outcome.issued_at, outcome.window_end)
+
+
+_claim = attrgetter("source", "alarm", "window_end")
+"""Predictions of several horizons may say the same thing."""
 
 
 def _episodes(current: Iterable[About], past: Iterable[About], query: Query) -> list[About]:

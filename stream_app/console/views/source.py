@@ -10,7 +10,7 @@ from stream_app.console.plant import Scene
 from stream_app.console.query import Query
 from stream_app.console.views import plant
 from stream_app.errors import InputError, shorten
-from stream_app.records.batch import AlarmBatch, is_signal
+from stream_app.records.batch import AlarmBatch, Signal, is_signal
 from stream_app.records.durations import parse_duration
 from stream_app.records.floods import Flood
 from stream_app.records.health import Health
@@ -21,6 +21,7 @@ from stream_app.records.times import from_datetime, to_datetime
 SPANS = ("10m", "1h", "6h", "1d", "7d", "30d", "365d")
 MOST_ALARMS, MOST_SENSORS, MOST_POINTS = 1000, 50, 400
 _MOST_READINGS = 200_000
+_ACTIONS = (Signal.REPLACED, Signal.INSPECTED, Signal.OUT_OF_SERVICE, Signal.IN_SERVICE)
 
 
 class UnknownSource(InputError):
@@ -64,21 +65,21 @@ class Source(msgspec.Struct):
 def source(scene: Scene, query: Query, readings: ReadingBatch | None) -> Source:
     if not (name := query.source):
         raise InputError("Name the source: ?source=NAME.")
-    now, own = from_datetime(scene.now), Query(source=name, limit=query.limit)
+    now, own = from_datetime(scene.now), Query(source=name, distinct=query.distinct, limit=query.limit)
     parts = [_rows_of(name, batch) for batch in scene.alarms if name in batch.source_names]
     area = next((part.areas()[0] for part in parts if part.areas()[0]), None)
     log = AlarmBatch.join(parts).in_time_order()
-    is_alarm = ~log.rows_of(*filter(is_signal, log.alarm_names))
+    is_alarm = ~log.rows_where(is_signal)
     measured = _readings_of(name, readings, now)
     predictions, outcomes = plant.predictions(scene, own).items, plant.outcomes(scene, own).items
     anomalies, health = plant.anomalies(scene, own).items, scene.board.health.get(name)
     if not (parts or measured is not None or predictions or outcomes or anomalies or health):
         raise UnknownSource(f"Nothing recent is known of a source {shorten(name)}.")
 
-    span = query.span or _fitting_span(scene, log.time[is_alarm][-5:], measured.time[-30:] if measured else ())
+    span = query.span or _fitting_span(scene, log.time[is_alarm][-5:], *([measured.time[-30:]] if measured else []))
     start = now - parse_duration(span)
-    alarms, signals = (log.take(rows & (log.time >= start)) for rows in (is_alarm, ~is_alarm))
-    actions = [Action(time, signal[1:]) for time, signal in _latest(signals) if signal[1:] != "quiet"]
+    alarms, maintenance = (log.take(rows & (log.time >= start)) for rows in (is_alarm, log.rows_of(*_ACTIONS)))
+    actions = [Action(time, signal.lstrip("\0")) for time, signal in _latest(maintenance)]
     suspects = [part.sensor for anomaly in anomalies[:1] for part in anomaly.sensors] + (
         health.sensors if health else []
     )
@@ -110,7 +111,7 @@ def _latest(log: AlarmBatch) -> list[tuple[datetime, str]]:
     return [(to_datetime(time), log.alarm_names[alarm]) for time, alarm in rows]
 
 
-def _fitting_span(scene: Scene, *shown: Array | tuple[()]) -> str:
+def _fitting_span(scene: Scene, *shown: Array) -> str:
     """The shortest that holds some windows and these times."""
     model, now = scene.catalogue.model, from_datetime(scene.now)
     needed = max([12 * model.window if model else 0, *(now - int(times[0]) for times in shown if len(times))])
