@@ -1,0 +1,33 @@
+"""80% intervals, from the errors on units that an estimator had not seen."""
+
+import numpy as np
+
+from stream_app.compiled import Array
+from stream_app.life.layout import Grade
+from stream_app.life.model import Bands
+
+TAIL = 0.1
+_KNOTS = 21
+_NEIGHBOURS, _FEWEST_SAMPLES = 0.06, 100
+
+
+def fit_bands(life: Array, truth: Array, grade: Array, failed_units: int) -> Bands:
+    """A grade with few samples takes the errors of all. Lesser evidence never gives a narrower interval."""
+    estimates = np.linspace(0, truth.max(), _KNOTS)
+    tail = max(TAIL - 0.4 / failed_units, 0.01)  # the tails of a few units are further out than they look
+    reaches = []
+    for number in Grade:
+        rows = grade == number if (grade == number).sum() >= 2 * _FEWEST_SAMPLES else slice(None)
+        reaches.append(_reach(life[rows], truth[rows], estimates, tail))
+    under, over = np.maximum(reaches, reaches[Grade.WHOLE]).transpose(2, 0, 1).copy()
+    return Bands(estimates, under, over)
+
+
+def _reach(life: Array, truth: Array, estimates: Array, tail: float) -> Array:
+    count = min(max(int(_NEIGHBOURS * len(life)), _FEWEST_SAMPLES), len(life))
+    reaches = []
+    for estimate in estimates:
+        distance = np.abs(life - estimate)
+        near = distance <= np.partition(distance, count - 1)[count - 1]
+        reaches.append(np.quantile((truth - life)[near], [tail, 1 - tail]) * [-1, 1])
+    return np.maximum(reaches, 0)
