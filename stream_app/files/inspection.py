@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from stream_app.errors import InputError
-from stream_app.files.coded import joined
 from stream_app.files.columns import named_columns
 from stream_app.files.layout import Layout, lay_out
 from stream_app.files.log import read_journal
@@ -188,7 +187,7 @@ def _with_date_order(table: Table, time: list[int], options: ReadOptions) -> Rea
         return options
     times = TimeColumn(table.name, options)
     for block, _ in table.blocks(time):
-        times.add(joined(block, " "))
+        times.add_parts(block)
         if order := times.shown_order():
             return replace(options, time_format=order)
         if not times.order_matters:

@@ -21,9 +21,11 @@ from stream_app.files.limits import (
 from stream_app.files.numbers import typed_decimal_mark
 from stream_app.files.table import FieldPath, column_names, sample_of
 from stream_app.files.text import TextFile, explaining_errors
+from stream_app.records.states import State, read_state
 
 Row = dict[str, Any]
 
+_STATE = ("state",)
 _BLOCK_ROWS = 1 << 14
 _DOCUMENT = re.compile(r'\s*(\[|\{\s*\n|\{\s*"[^"]*"\s*:\s*\[\s*\{)')
 _decode_row = msgspec.json.Decoder(Row).decode
@@ -45,6 +47,7 @@ class JsonTable:
             self._blocks = [(len(rows), dict(self._spread(rows, ()))) for rows in parts if rows]
         if not self._fields:
             raise InputError(f"{self.name} is not JSON lines: each line must be one whole object.")
+        self._fill_states()
         self.columns = column_names(list(self._fields))
         self.sample = sample_of(block for block, _ in self.blocks(range(len(self.columns))))
         self.decimal = typed_decimal_mark(self.sample)
@@ -57,6 +60,14 @@ class JsonTable:
 
     def locate(self, records: Sequence[int]) -> list[str]:
         return [f"{self._place} {record + 1}" for record in records]
+
+    def _fill_states(self) -> None:
+        """On Kafka a message without a state is an onset, also beside others that say so."""
+        states = [block[_STATE].cast(pa.string()) for _, block in self._blocks if _STATE in block]
+        values = (value for column in states for value in column.unique().drop_null().to_pylist())
+        if onset := next((value for value in values if read_state(value) is State.RAISED), None):
+            for rows, block in self._blocks:
+                block[_STATE] = block.get(_STATE, pa.nulls(rows)).cast(pa.string()).fill_null(onset)
 
     def _lines(self, text: TextFile) -> Iterator[list[Row]]:
         count = 0

@@ -24,6 +24,12 @@ def check_expansion(name: str, packed: int, unpacked: int) -> None:
         )
 
 
+def check_blank_cells(name: str, size: int, cells: int) -> None:
+    """An empty line takes one byte, but is read as a whole row."""
+    if cells > FREE_EXPANSION_BYTES + 2 * size:
+        raise InputError(f"{name} is mostly empty lines. Remove them.")
+
+
 def check_width(name: str, columns: int, limit: int = MAX_COLUMNS) -> None:
     if columns > limit:
         raise InputError(f"{name} has more than {limit:,} columns, which is the limit. Export fewer.")

@@ -12,7 +12,6 @@ from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 
 _OTHER_MARK = {".": ",", ",": "."}
-_SPACING = "[ '\u2019\u00a0\u2009\u202f]"
 # By decimal mark: a number, whose thousands may be set off by the other mark; and one that reads both ways.
 _NUMBER = {
     mark: rf"^[+-]?((\d+|[1-9]\d{{0,2}}([{other}]\d{{3}})+|[1-9]\d?([{other}]\d\d)+[{other}]\d{{3}})([{mark}]\d*)?"
@@ -38,6 +37,7 @@ class NumberColumn:
         self._blocks = [_Block(np.empty(0), {})]
         self._shown: set[str] = set()  # the marks that some value shows to be decimal
         self._example = ""
+        self._strays, self._first_stray = 0, ""
 
     def add(self, column: pa.Array) -> None:
         is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
@@ -65,10 +65,16 @@ class NumberColumn:
             parts.append(values if thousands is None else np.where(thousands, np.round(values * 1000), values))
         return np.concatenate(parts)
 
+    @property
+    def notes(self) -> list[str]:
+        """For the report: the cells that have a digit but are no number, as `12 bar` has and `n/a` has not."""
+        note = f"{self._strays:,} cells of {shorten(self._name)}, such as {shorten(self._first_stray)}, are no numbers"
+        return [f"{self._table_name}: {note}, and count as missing."] * bool(self._strays)
+
     def _read_spelt(self, text: pa.Array) -> _Block:
         text = pc.utf8_trim_whitespace(text)
         if pc.any(pc.match_substring_regex(text, r"[^0-9.,eE+-]|-$")).as_py():
-            text = pc.replace_substring_regex(text, rf"{_SPACING}(\d{{3}})", r"\1")
+            text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), r"[ '\x{2019}](\d{3})", r"\1")
             text = pc.replace_substring_regex(text, "^(?:[\u2212\u2013](.+)|\\((.+)\\)|(.+)-)$", r"-\1\2\3")
         values = np.full(len(text), np.nan)
         doubtful: dict[str, Array] = {}
@@ -79,6 +85,9 @@ class NumberColumn:
             plain = pc.replace_substring(pc.replace_substring(text.filter(rows), other, ""), mark, ".")
             values[rows] = plain.cast(pa.float64()).to_numpy()
             doubtful |= self._weigh(text, mark, fits[mark] & (has_mark | ~fits[other]))
+        strays = text.filter(np.isnan(values))
+        if strays := strays.filter(pc.match_substring_regex(strays, r"^[^#]*\d")):
+            self._strays, self._first_stray = self._strays + len(strays), self._first_stray or strays[0].as_py()
         return _Block(values, doubtful)
 
     def _weigh(self, text: pa.Array, mark: str, telling: Array) -> dict[str, Array]:

@@ -13,7 +13,8 @@ from stream_app.files.text import TextFile
 from stream_app.files.unpacking import PlainFile, Scratch, plain_files
 from stream_app.files.workbook import sheets_of
 
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+# Objects from the start, or from one of the first lines on.
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|(.{0,200}\n){1,5}\{ ?".*\}\r?\n')
 
 
 @contextmanager

@@ -94,7 +94,7 @@ def _read_columns(
         block = dict(zip(wanted, arrays, strict=True))
         for columns, times in clocks:
             if parts := [block[column] for column in columns]:
-                times.add(parts[0] if len(parts) == 1 else joined(parts, " "))
+                times.add_parts(parts)
         for group, blocks in coded.items():
             blocks.append(joined([block[column] for column in group], JOINER).dictionary_encode())
         progress(done)

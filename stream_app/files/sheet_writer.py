@@ -1,7 +1,7 @@
 """A program that writes a workbook's visible sheets as 0.csv, 1.csv ... and prints their names as JSON.
 
-The library holds a sheet as a full grid, so one cell in the far corner of a tiny file asks for hundreds of gigabytes,
-and failing to get them ends the process. Hence a process of its own, with a limit on its memory.
+The library holds a sheet as a full grid, with a copy of a shared text in each cell. So a small file can ask for any
+amount of memory, and failing to get it ends the process. Hence a process of its own, with a limit.
 """
 
 import contextlib

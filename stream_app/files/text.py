@@ -26,23 +26,24 @@ class TextFile(NamedTuple):
     @classmethod
     def at(cls, path: Path, name: str, encoding: str | None) -> Self:
         with explaining_errors(name), path.open("rb") as stream:
-            head = stream.read(MAX_LINE_BYTES)
-            if len(head) == MAX_LINE_BYTES:  # do not cut a character in two
-                head = head[: len(head.rstrip(_NOT_ASCII)) // 2 * 2]
-            encoding = codecs.lookup(encoding or _encoding_of(head, name)).name
+            head = telling = stream.read(MAX_LINE_BYTES)
+            while not encoding and telling.isascii() and (block := stream.read(MAX_LINE_BYTES)):
+                telling = block  # the first degree sign may be far down
+            encoding = codecs.lookup(encoding or _encoding_of(telling, name)).name
             return cls(path, name, encoding, head.decode(encoding, "replace").lstrip("\ufeff"))
 
     def open(self, newline: str | None = None, errors: str = "replace") -> TextIO:
         return self.path.open(encoding=self.encoding, errors=errors, newline=newline)
 
 
-def _encoding_of(head: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(
-        head, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
+def _encoding_of(block: bytes, name: str) -> str:
+    if len(block) == MAX_LINE_BYTES:  # do not cut a character in two
+        block = block[: len(block.rstrip(_NOT_ASCII)) // 2 * 2]
+    matches = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    if not matches:
         raise InputError(f"{name} is not text in a usual encoding. Export it as CSV, or give --encoding.")
-    return match.encoding
+    # The library ranks by looks, but bytes are not valid UTF-8 by chance.
+    return max(matches, key=lambda match: match.encoding == "utf_8" and not block.isascii()).encoding
 
 
 @contextmanager

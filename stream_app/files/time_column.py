@@ -1,6 +1,7 @@
 """A log's times. What a single value leaves open, the whole column may settle."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
+from stream_app.files.coded import joined
 from stream_app.files.local_times import Instants, choose_by_order, instants_of
 from stream_app.files.options import ReadOptions
 from stream_app.files.report import MAX_BAD_ROWS_LISTED
@@ -33,6 +35,13 @@ class TimeColumn:
         self._first = ""
         self.unreadable: dict[int, str] = {}  # the first few by row, for messages
         self.blank: list[Array] = [np.empty(0, np.int64)]
+
+    def add_parts(self, parts: Sequence[pa.Array]) -> None:
+        """One column, or a date and a time. A date beside a blank time is not taken for its midnight."""
+        if len(parts) == 1:
+            return self.add(parts[0])
+        has_time = pc.binary_length(pc.utf8_trim_whitespace(parts[-1].cast(pa.string()))).cast(pa.bool_())
+        return self.add(pc.if_else(has_time, joined(parts, " "), pa.nulls(len(has_time), pa.string())))
 
     def add(self, column: pa.Array) -> None:
         readings, is_local = parse_wall_times(column, self._format)

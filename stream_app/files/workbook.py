@@ -56,10 +56,10 @@ def _write_sheets(path: Path, name: str, folder: Path) -> list[str]:
     if not done.returncode:
         return list(json.loads(done.stdout))
     complaint = done.stderr.decode(errors="replace").strip()
-    if "MemoryError" in complaint or "memory allocation" in complaint:
+    if any(sign in complaint for sign in ("MemoryError", "memory allocation", "Cell limit")):
         raise InputError(
-            f"{name} is too large: the limit is {MAX_SHEET_CELLS:,} cells, with the empty ones between. "
-            "Delete stray cells far from the table, or save it as CSV."
+            f"{name} is too large: the limit is {MAX_SHEET_CELLS:,} cells, with the empty ones between, "
+            f"and {MAX_WORKBOOK_MEMORY >> 30} GiB. Delete stray cells far from the table, or save it as CSV."
         )
     cause = shorten(complaint.rpartition("\n")[2], 120)
     raise InputError(f"Cannot read {name} as a workbook ({cause}). Save it again, without a password.")

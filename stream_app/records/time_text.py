@@ -38,10 +38,22 @@ _COMPACT = (
     rf"(?::?(?P<seconds>00)(?:[.,]{_FRACTION})?)?{_AFTER_SECONDS}"
 )
 # A comma is a decimal comma only after four digits or more: 30,685 may as well be thirty thousand.
-_NUMBER = rf"(?!-?0{{1,3}},000(?!0))(?P<minus>-)?(?P<whole>0{{1,19}})(?:[.,]{_FRACTION})?"
+_NUMBER = rf"(?!-?0{{1,3}},000(?!0))(?P<minus>-)?(?P<whole>0{{1,19}})(?:[.,]{_FRACTION}(?:[eE]\+?(?P<exponent>00?))?)?"
 _DATE_FORMS = [re.compile(rf"[\s\"']*(?:{form})[\s\"\x00]*", re.IGNORECASE) for form in (_CALENDAR, _COMPACT)]
 _NUMBER_FORM = re.compile(rf"[\s\"']*{_NUMBER}[\s\"\x00]*")
-_DIGITS = ("first", "second", "third", "hour", "minute", "seconds", "fraction", "zone_hours", "zone_minutes", "whole")
+_DIGITS = (
+    "first",
+    "second",
+    "third",
+    "hour",
+    "minute",
+    "seconds",
+    "fraction",
+    "zone_hours",
+    "zone_minutes",
+    "whole",
+    "exponent",
+)
 _MAX_LENGTH = 80
 _SHAPE_OF_BYTE = np.frombuffer(bytes(range(256)).translate(bytes.maketrans(b"123456789", b"0" * 9)), np.uint8)
 

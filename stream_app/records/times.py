@@ -118,7 +118,11 @@ def _parse_mixed(texts: pa.Array, time_format: TimeFormat) -> tuple[Readings, Ar
     if not sign.any():
         return dates, is_local
     is_number = (sign != 0) & ((dates.day_first == NO_TIME) | (time_format in _COUNTS))
-    numbers = from_numbers(sign * (fields.number("whole").view(np.uint64) + fraction / 1e12), time_format)
+    exponent = fields.number("exponent")
+    size = fields.number("whole").view(np.uint64) * 10.0**exponent + fraction * 10.0 ** (exponent - 12)
+    # A spreadsheet shows an epoch time as 1.77237E+09, and saves no more of it than that.
+    is_rounded = (exponent > 8) & (exponent > fields.length("fraction"))
+    numbers = from_numbers(np.where(is_rounded, np.nan, sign * size), time_format)
     readings = Readings(*(np.where(is_number, numbers, times) for times in dates))
     return readings, np.where(is_number, time_format == "excel", is_local)
 
