@@ -1,5 +1,6 @@
 """The console: each route at 100 and 10,000 sources, and what following a stream costs a worker."""
 
+import threading
 import time
 from contextlib import closing
 from statistics import median
@@ -7,19 +8,26 @@ from statistics import median
 import msgspec
 import numpy as np
 
-from benchmarks.common import deployment, local_broker, show
+from benchmarks.common import FOLDER, deployment, local_broker, show
+from benchmarks.throughput import drain
 from stream_app.console.live import LivePlant
 from stream_app.console.server import PAGES, VIEWS
+from stream_app.engine.training import train_model
+from stream_app.files.model_file import save_model
 from stream_app.kafka.clients import Record, produce
 from stream_app.kafka.topics import INPUTS, OUTPUTS, OWN, ensure_topics
 from stream_app.records.durations import SECOND
 from stream_app.records.readings import ReadingBatch, Values
+from stream_app.rules.settings import MiningSettings
+from stream_app.simulator.log import simulate
+from stream_app.simulator.plant import WINDOW, build_plant
 from tests.consoles import anomaly, flood, health, outcome, prediction, recorded, reject, served, stamp
 from tests.live.harness import wait_for
-from tests.support import model_of, rule
+from tests.support import model_of, replayed, rule
 
 ROUTES = ["/", *(f"/{page}" for page in PAGES[1:]), *(f"/api/{view}" for view in (*VIEWS, "source"))]
 ROUNDS = 10
+ALARMS = 2_000_000
 
 
 def plant_of(sources):
@@ -88,6 +96,36 @@ def follow(service, rate, seconds):
     show(f"first answer, with {len(records):,} outputs in the topics", f"{first_answer:.1f} s")
 
 
+def drain_watched(service, log, model_file, outputs, watched):
+    """A worker's alarms a second and CPU microseconds an alarm, with or without a page redrawn every second."""
+    done, statuses = threading.Event(), []
+
+    def look():
+        while not done.wait(1):
+            statuses.extend(worker.get("/")[0] for worker in service.workers if watched)
+
+    (viewer := threading.Thread(target=look)).start()
+    try:
+        rate = drain(service, log, outputs, lambda: service.worker("--model", model_file, "--retrain-every", "off"))
+    finally:
+        done.set()
+        viewer.join()
+    assert (200 in statuses) == watched
+    return rate, service.workers[0].metric("process_cpu_seconds_total") / len(log) * 1e6
+
+
+def compare_workers(broker):
+    model = train_model(simulate(build_plant(), 40_000), WINDOW, MiningSettings())
+    save_model(model, model_file := FOLDER / "console.fw")
+    log = simulate(build_plant(10_000), ALARMS, seed=1)
+    outputs = len(replayed(log, model))
+    for watched in (False, True, False):
+        with deployment(broker) as service:
+            rate, cost = drain_watched(service, log, model_file, outputs, watched)
+        viewer = "a viewer" if watched else "no viewer"
+        show(f"a worker with 10,000 sources and {viewer}, alarms a second", f"{rate:,.0f} ({cost:.1f} CPU us an alarm)")
+
+
 def main():
     small, large = time_routes(100), time_routes(10_000)
     show("milliseconds over HTTP, the median of 7", f"{'100':>7} {'10,000':>7} sources")
@@ -97,3 +135,4 @@ def main():
         for rate in (1000, 50_000):
             with deployment(broker) as service:
                 follow(service, rate, 10)
+        compare_workers(broker)

@@ -75,21 +75,21 @@ def test_a_moment_of_a_replay_shows_nothing_after_it():
 
 
 def test_sources_that_need_attention_come_first():
-    events = [(0, f"pump-{n}", "A") for n in (10, 2, 3, 4, 5, 6)]
+    events = [(0, f"pump-{n}", "A") for n in (10, 9, 2, 3, 4, 5, 6)] + [(1, "pump-2", "B")]
     messages = [
         prediction("r", "pump-3", probability=0.9, repeat=True),
         prediction("n", "pump-4"),
         anomaly("pump-5", 0),
         health("pump-6", 0, 10),
-        health("fan", 0, 100),
+        health("pump-1", 0, 100),
         flood("hall", 0),
     ]
     with served(recorded(messages, events, areas={"pump-2": "hall"})) as client:
-        assert client.ids("sources", "source") == ["pump-6", "pump-5", "pump-4", "pump-3", "fan", "pump-2", "pump-10"]
+        assert client.ids("sources", "source") == [f"pump-{n}" for n in (6, 2, 5, 4, 3, 1, 9, 10)]
         (row,) = client.api("sources", search="hall")["items"]
-        assert (row["source"], row["flood"]) == ("pump-2", True)
+        assert (row["source"], row["flood"], row["last_alarm"]["alarm"]) == ("pump-2", True, "B")
         assert client.api("source", source="pump-2")["floods"][0]["source"] == "hall"
-        assert client.ids("health", "source") == ["pump-6", "fan"]
+        assert client.ids("health", "source") == ["pump-6", "pump-1"]
 
 
 def test_a_sources_sensors_are_thinned_without_losing_a_spike():

@@ -11,7 +11,7 @@ from stream_app.records.messages import Prediction
 
 _DAY = 86_400
 _STEPS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 7200, 21_600, 43_200, *(n * _DAY for n in (1, 2, 7, 14, 28, 91, 364)))
-_MOST_MARKS = 8
+_MOST_MARKS = 7
 
 
 @dataclass(frozen=True)

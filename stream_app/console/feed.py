@@ -89,11 +89,12 @@ class Feed:
             except (msgspec.DecodeError, UnicodeError):  # written by something else
                 continue
             outputs.append(abridged(output) if type(output) is Reject else output)
-            if type(output) in (Prediction, Anomaly, Health):
-                dated = output, message
+            if type(output) is Prediction:
+                dated = output.issued_at, message
+            elif type(output) is Anomaly or type(output) is Health:
+                dated = output.time, message
         if dated:
-            output, message = dated
-            self._note(from_datetime(output.issued_at if isinstance(output, Prediction) else output.time), message)
+            self._note(from_datetime(dated[0]), dated[1])
         return outputs
 
     def read_alarms(self) -> bool:

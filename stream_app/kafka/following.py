@@ -22,6 +22,8 @@ from stream_app.kafka.topics import partition_counts
 Place: TypeAlias = tuple[str, int]
 """A topic and a partition."""
 
+_EARLIEST, _LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
+
 
 class Follower:
     """Starts at the beginning, unless it is moved first."""
@@ -66,7 +68,7 @@ class Follower:
         return None if since is None else datetime.fromtimestamp(since / 1000, UTC)
 
     def ends(self) -> dict[Place, int]:
-        return _offsets(self._clients, self._places, OffsetSpec.latest())
+        return _offsets(self._clients, self._places, _LATEST)
 
     def left_before(self, ends: Mapping[Place, int]) -> int:
         """How many offsets are still to be read, after `move_to_last`."""
@@ -142,7 +144,7 @@ def places_of(clients: Clients, topics: Iterable[str]) -> list[Place]:
 
 def spans_of(clients: Clients, places: Sequence[Place]) -> dict[Place, range]:
     """The offsets that each holds, up to its first open transaction."""
-    lows, ends = (_offsets(clients, places, spec) for spec in (OffsetSpec.earliest(), OffsetSpec.latest()))
+    lows, ends = (_offsets(clients, places, spec) for spec in (_EARLIEST, _LATEST))
     return {place: range(lows[place], ends[place]) for place in places}
 
 

@@ -4,11 +4,17 @@ import re
 from functools import lru_cache
 
 import msgspec
+import numpy as np
 
 from stream_app.console.plant import Scene
 from stream_app.console.query import Listing, Query
+from stream_app.console.views.source import Raised
+from stream_app.records.batch import is_signal
 from stream_app.records.health import Health
 from stream_app.records.messages import Anomaly, Prediction
+from stream_app.records.times import to_datetime
+
+_SEARCHED_ALARMS = 1_000_000
 
 
 class SourceRow(msgspec.Struct):
@@ -19,6 +25,7 @@ class SourceRow(msgspec.Struct):
     anomaly: Anomaly | None
     flood: bool
     health: Health | None
+    last_alarm: Raised | None
 
 
 def sources(scene: Scene, query: Query) -> Listing[SourceRow]:
@@ -28,7 +35,7 @@ def sources(scene: Scene, query: Query) -> Listing[SourceRow]:
         predicted.setdefault(prediction.source, []).append(prediction)
     anomalies = {anomaly.source: anomaly for anomaly in board.open_anomalies.values()}
     flooded = {flood.source for flood in board.open_floods.values()}
-    known = areas(scene)
+    known = _areas(scene)
 
     urgency = dict.fromkeys(known, 0.0)
     for prediction in board.open.values():
@@ -36,6 +43,8 @@ def sources(scene: Scene, query: Query) -> Listing[SourceRow]:
         urgency[prediction.source] = max(urgency[prediction.source], weight)
     for source in anomalies:
         urgency[source] += 2
+    for source, area in known.items() if flooded else ():
+        urgency[source] += 2 * ((area or source) in flooded)
     for source, health in board.health.items():
         urgency[source] += 4 * health.low_life
 
@@ -43,6 +52,7 @@ def sources(scene: Scene, query: Query) -> Listing[SourceRow]:
     names.sort(key=_as_people_count)
     names.sort(key=urgency.__getitem__, reverse=True)
     page = query.page_of(names)
+    raised = _last_alarms(scene, set(page.items))
     rows = [
         SourceRow(
             name,
@@ -52,13 +62,14 @@ def sources(scene: Scene, query: Query) -> Listing[SourceRow]:
             anomalies.get(name),
             (known[name] or name) in flooded,
             board.health.get(name),
+            raised.get(name),
         )
         for name in page.items
     ]
     return Listing(page.total, page.offset, rows)
 
 
-def areas(scene: Scene) -> dict[str, str]:
+def _areas(scene: Scene) -> dict[str, str]:
     """Of every source that is known; empty where it has none."""
     board = scene.board
     known = dict.fromkeys(scene.other_sources, "") | dict.fromkeys(board.health, "")
@@ -67,6 +78,19 @@ def areas(scene: Scene) -> dict[str, str]:
     for batch in scene.alarms:
         known.update(zip(batch.source_names, batch.areas(), strict=True))
     return known
+
+
+def _last_alarms(scene: Scene, names: set[str]) -> dict[str, Raised]:
+    latest = {}
+    for whole in scene.alarms:
+        batch = whole.take(slice(-_SEARCHED_ALARMS, None))
+        batch = batch.take(np.flatnonzero(np.array([name in names for name in batch.source_names], bool)[batch.source]))
+        batch = batch.take(~batch.rows_where(is_signal)).take(slice(None, None, -1))
+        for source, row in zip(*np.unique(batch.source, return_index=True), strict=True):
+            latest[batch.source_names[source]] = Raised(
+                to_datetime(batch.time[row]), batch.alarm_names[batch.alarm[row]]
+            )
+    return latest
 
 
 @lru_cache(maxsize=1 << 16)
