@@ -70,10 +70,9 @@ class Endpoint(Settings, frozen=True):
         """Refuse what could never work."""
         try:
             usable = self.parts.scheme in self.SCHEMES and self.port and self.host.encode("idna")
-            usable = usable and re.fullmatch(r"[\w.:-]+", self.host)
         except ValueError:
             usable = False
-        if not usable:
+        if not usable or not re.fullmatch(r"[\w.:-]+", self.host):
             raise InputError(
                 f"It must start with a URL such as {' or '.join(f'{scheme}://host' for scheme in self.SCHEMES)}. "
                 "A password with punctuation goes in password=."

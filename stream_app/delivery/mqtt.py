@@ -42,6 +42,7 @@ class Link:
         client.on_connect, client.on_subscribe, client.on_disconnect = self._connected, self._subscribed, self._lost
         self._answered = threading.Event()
         self._fault = ""
+        self.is_resumed = False  # whether the broker still had the session
 
     def open(self) -> None:
         options: dict[str, Any] = {}
@@ -75,7 +76,8 @@ class Link:
         self._answered.clear()
         self.check()
 
-    def _connected(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+    def _connected(self, _client: Client, _data: Any, flags: Any, reason: ReasonCode, _properties: Any) -> None:
+        self.is_resumed = flags.session_present
         self._answer(f"the connection was refused ({reason})" if reason.is_failure else "")
 
     def _subscribed(self, _client: Client, _data: Any, _id: int, reasons: list[ReasonCode], _properties: Any) -> None:

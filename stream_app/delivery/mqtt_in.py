@@ -67,6 +67,8 @@ class Bridge:
             link.open()
             link.subscribe()
             writer = _Writer(self._clients, group, session)
+            if writer.has_written and not link.is_resumed:
+                logger.error(f"The MQTT broker has forgotten the session of {source.name}, and any messages in it")
             logger.info(f"Taking {self._role} from {source.name} at {source.host}:{source.port}")
             self._back_off, self._fault = BackOff(_LONGEST_PAUSE), ""
             self._gauges.failing.set(0)
@@ -119,6 +121,7 @@ class _Writer:
         if commit.error:
             raise KafkaException(commit.error)
         self._marks = deque((commit.metadata or "").split(), _MARKS)
+        self.has_written = commit.offset >= 0
 
     def has(self, message: MQTTMessage) -> bool:
         return message.dup and _mark(message) in self._marks

@@ -6,7 +6,12 @@ import faust
 import msgspec
 from faust.types import TopicT
 
+from stream_app.config import configured
 from stream_app.delivery.endpoints import TOPIC_OF_TYPE
+from stream_app.kafka.clients import Clients
+from stream_app.kafka.settings import Connection, WorkerSettings
+from stream_app.kafka.topics import ensure_topics
+from stream_app.options import updated
 from stream_app.records.messages import Output
 
 _TOPICS = TOPIC_OF_TYPE | {"outcome": "outcomes", "reject": "rejects", "status": "status"}
@@ -25,7 +30,15 @@ class _StructCodec(faust.Codec):
 
 
 def output_topic(app: faust.App, message: type[Output]) -> TopicT:
-    """The topic of Forewarn's app that holds such messages. Its values are that struct, and its keys the sources."""
-    prefix, tag = app.conf.id.removesuffix(".agents"), str(message.__struct_config__.tag)
-    name = f"{prefix}.{_TOPICS[tag]}"
-    return app.topic(name, key_type=str, key_serializer="raw", value_serializer=_StructCodec(message))
+    """The topic that holds such messages, for `stream_app.app.app`. Its values are that struct."""
+    given, role = configured("worker"), _TOPICS[str(message.__struct_config__.tag)]
+    connection = updated(Connection(), given)
+
+    def make_topic(*_: Any, **__: Any) -> None:
+        """Agents start before the worker has made its topics, and Faust overlooks a missing one for minutes."""
+        clients = Clients(connection)
+        with clients.explaining():
+            ensure_topics(clients, [role], updated(WorkerSettings(), given).partitions)
+
+    app.on_worker_init.connect(make_topic, weak=False)
+    return app.topic(connection.name(role), key_serializer="raw", value_serializer=_StructCodec(message))

@@ -4,6 +4,7 @@ import hmac
 import json
 import threading
 import time
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -12,7 +13,7 @@ from confluent_kafka import TopicPartition
 from stream_app.kafka.clients import produce
 from tests.delivery_support import anomaly, flood, health, prediction
 from tests.live.harness import free_port, wait_for
-from tests.live.receivers import Alertmanager, Hook, committed, records_of, start_delivery, write
+from tests.live.receivers import Alertmanager, Hook, Mosquitto, committed, records_of, start_delivery, write
 
 
 @pytest.fixture
@@ -183,3 +184,35 @@ def test_alertmanager_fires_once_for_each_and_resolves_what_ends(service, make_h
     assert alert["annotations"]["summary"] == (
         "pump-3: SEAL_LEAK between 2026-03-01 14:00 and 2026-03-01 15:00 UTC, 87%, because VIB_HIGH x3."
     )
+
+
+def test_alerts_and_mqtt_in_go_on_after_kafka_has_been_down(own_broker, make_service, make_hook, tmp_path):
+    broker, hook = own_broker().start(), make_hook()
+    service, mosquitto = make_service(broker.address), Mosquitto(tmp_path)
+    with closing(mosquitto.start()):
+        worker = start_delivery(service, webhook=hook.url, mqtt_alarms=f"{mosquitto.url}/alarms")
+        wait_for(lambda: "Taking" in worker.log)
+        write(service, prediction("a"))
+        wait_for(lambda: committed(service, "webhook") == 1)
+        broker.kill()
+        mosquitto.publish("alarms", "1", "2")
+        wait_for(lambda: "waiting for Kafka" in worker.log)
+        broker.start()
+        mosquitto.publish("alarms", "3")
+        wait_for(lambda: b"3" in service.lines("alarms"))
+        write(service, prediction("a", revision=2), prediction("b"))
+        hook.wait_for("b")
+        worker.stop()
+    assert (hook.taken, service.lines("alarms")) == (["a", "b"], [b"1", b"2", b"3"])
+
+
+def test_a_slow_receiver_is_not_told_again_after_a_stop(service, make_hook):
+    hook, ids = make_hook(lambda body: time.sleep(0.1) or 200), [str(number) for number in range(40)]
+    write(service, *map(prediction, ids))
+    worker = start_delivery(service, webhook=f"{hook.url} backlog=1h")
+    hook.wait_for("0")
+    worker.stop()
+    hook.answer = lambda body: 200
+    start_delivery(service, webhook=hook.url)
+    hook.wait_for(*ids)
+    assert hook.taken == ids

@@ -116,7 +116,7 @@ def test_no_alarm_is_lost_or_doubled_when_the_worker_or_the_mqtt_broker_goes(ser
         worker.stop()
 
 
-def test_what_is_written_but_not_acknowledged_is_not_written_again(service, make_mosquitto):
+def test_what_is_written_but_not_acknowledged_is_not_written_again(service, make_mosquitto, tmp_path):
     mosquitto = make_mosquitto()
     options, sent = {"mqtt_alarms": f"{mosquitto.url}/alarms"}, alarms([1, 1, 2])
     worker = start_taking(service, **options)
@@ -129,3 +129,9 @@ def test_what_is_written_but_not_acknowledged_is_not_written_again(service, make
     mosquitto.publish("alarms", *alarms([3]))
     wait_for(lambda: alarms([3])[0] in service.lines("alarms"))
     assert service.lines("alarms") == alarms([1, 1, 2, 3])
+
+    assert "forgotten" not in worker.log
+    mosquitto.stop()
+    (tmp_path / "mosquitto.db").unlink()
+    mosquitto.start()
+    wait_for(lambda: "forgotten the session" in worker.log)
