@@ -1,5 +1,7 @@
 """The miners, against brute force and published counts."""
 
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -88,9 +90,11 @@ def test_closed_sets_keep_the_callers_numbers(rows, min_count):
     assert (items == before).all()
 
 
-@pytest.mark.parametrize(("items", "algorithm"), [(10, "mafia"), (3000, "fpmax")])
+@pytest.mark.parametrize(("items", "algorithm"), [(10, "mafia"), (50_000, "fpmax")])
 def test_density_chooses_the_maximal_miner(items, algorithm):
-    assert find_itemsets(skewed(5000, items, 6, 0), kind="maximal", min_count=2, output="arrays").algorithm == algorithm
+    assert (
+        find_itemsets(skewed(20_000, items, 6, 0), kind="maximal", min_count=2, output="arrays").algorithm == algorithm
+    )
 
 
 @each_miner
@@ -148,6 +152,19 @@ def test_the_fimi_benchmarks_give_their_known_counts(public_data, name, min_coun
             assert (
                 len(find_itemsets(path, kind=kind, algorithm=algorithm, min_count=min_count, output="arrays")) == count
             )
+
+
+def test_a_result_holds_one_reference_to_an_item_for_each_use():
+    item = object()
+    rows = [[item, "a", "b"]]
+    before = sys.getrefcount(item)
+    found = find_itemsets(rows, kind="frequent", output="arrays")
+    sets = found.tuples()
+    assert sets == [tuple(found.names[n] for n in part) for part in np.split(found.items, found.starts[1:-1])]
+    del found
+    assert sys.getrefcount(item) == before + 4
+    del sets
+    assert sys.getrefcount(item) == before
 
 
 def test_an_item_in_every_transaction_is_reported_and_the_empty_set_is_not():

@@ -50,7 +50,8 @@ def find_itemsets(data: Baskets, *, output: str = "frame", **options: Any) -> pd
     support, sets = found.counts / max(found.transactions, 1), found.tuples()
     if output == "mlxtend":
         return pd.DataFrame({"support": support, "itemsets": np.fromiter(map(frozenset, sets), object, len(sets))})
-    columns = {"items": sets, "size": np.diff(found.starts), "count": found.counts, "support": support}
+    items = np.fromiter(sets, object, len(sets))
+    columns = {"items": items, "size": np.diff(found.starts), "count": found.counts, "support": support}
     return pd.DataFrame(columns, copy=False)
 
 
@@ -80,6 +81,8 @@ def _of_collections(data: Iterable[Collection[Hashable]]) -> Transactions:
         transactions = Transactions.of_lists(lists)
     except TypeError as error:
         raise InputError(f"Give a file, a frame, or a list of items for each transaction ({error}).") from None
+    if isinstance(transactions.names, range):
+        return transactions
     names = np.fromiter(transactions.names, object, len(transactions.names))
     kept = np.flatnonzero(pd.notna(names))
     if len(kept) == len(names):

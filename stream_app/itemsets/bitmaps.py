@@ -9,7 +9,7 @@ import numpy as np
 from stream_app.compiled import Array, lowest_bit, subkernel, widen
 from stream_app.itemsets.vectors import block_within, intersect
 from stream_app.itemsets.work import BLOCK, Database, Stores, Work
-from stream_app.rules.rows import row, set_bit
+from stream_app.rules.rows import row
 
 
 @subkernel
@@ -32,18 +32,23 @@ def lay_out(database: Database, work: Work, root: int) -> int:
 
 @subkernel
 def draw_bitmaps(database: Database, work: Work, stores: Stores, lowest: int) -> None:
-    """The bitmaps of the root's members, after one that takes the bits of all other items from `lowest` on."""
-    level, words = work.levels[0], work.cursor[0]["words"]
-    level["space"] = (level["end"] + 1) * words
-    stores.bitmaps[: level["space"]] = 0
-    for member in range(level["end"]):
-        stores.members[member]["place"] = (member + 1) * words
-    for bit in range(64 * words):
-        if work.row_of_bit[bit] >= 0:
-            for item in row(database.rows, work.row_of_bit[bit])[::-1]:
+    """The bitmaps of the root's members, none of which is below `lowest`, a word at a time."""
+    members, words = stores.members[: work.levels[0]["end"]], work.cursor[0]["words"]
+    work.levels[0]["space"] = len(members) * words
+    for position in range(len(members)):
+        members[position]["place"], work.columns[members[position]["item"]] = position * words, 0
+    for word in range(words):
+        for bit in range(64):
+            index = work.row_of_bit[64 * word + bit]
+            if index < 0:
+                break
+            for item in row(database.rows, index)[::-1]:
                 if item < lowest:
                     break
-                set_bit(stores.bitmaps, (work.positions[np.uint32(item)] + 1) * words, bit)
+                work.columns[np.uint32(item)] |= np.uint64(1) << np.uint64(bit)
+        for member in members:
+            item = np.uint64(member["item"])
+            stores.bitmaps[np.uint64(member["place"] + word)], work.columns[item] = work.columns[item], 0
 
 
 @subkernel

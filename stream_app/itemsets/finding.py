@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.compiled import Array
 from stream_app.errors import InputError
 from stream_app.itemsets.mining import ANY_SIZE, Itemsets, TooManySets, prepare, search
 from stream_app.itemsets.settings import ALGORITHMS, ItemsetSettings
 from stream_app.itemsets.transactions import Transactions
+from stream_app.itemsets.tuples import as_tuples
 from stream_app.itemsets.work import CHARM, ECLAT, FPMAX, MAFIA
 from stream_app.progress import Progress, unwatched
-from stream_app.rules.rows import Rows, gather, renumber, tally
+from stream_app.rules.rows import Rows, gather, tally
 
 _CODES = {"eclat": ECLAT, "charm": CHARM, "mafia": MAFIA, "fpmax": FPMAX}
-_SPARSE = 0.01  # with a lower share of the frequent items in a row, bitmaps are mostly zeros
+_SPARSE = 0.001  # with a lower share of the frequent items in a row, bitmaps are mostly zeros
 _MAX_TRANSACTIONS = (1 << 31) - 1
 _WORDS_AT_ONCE = 1 << 17
+_WHOLE_NUMBER = re.compile(r"-?\d{1,30}")
 _FEWER = {
     "frequent": "Raise --min-count, set --max-size or --max-support, or ask for --kind closed or maximal.",
     "closed": "Raise --min-count, set --max-size or --max-support, or ask for --kind maximal.",
@@ -37,15 +38,9 @@ class NamedItemsets(Itemsets):
     min_count: int
     algorithm: str
 
-    def tuples(self) -> Array:
-        """The names in each set. They are made a column at a time, for all sets of one size."""
-        names = np.fromiter(self.names, object, len(self.names))
-        sizes, result = np.diff(self.starts), np.empty(len(self), object)
-        for size in np.flatnonzero(np.bincount(sizes)).tolist():
-            chosen = np.flatnonzero(sizes == size)
-            table = gather(Rows(self.starts, self.items), chosen.astype(np.int32)).values.reshape(-1, size)
-            result[chosen] = np.fromiter(zip(*names.take(table.T).tolist(), strict=True), object, len(chosen))
-        return result
+    def tuples(self) -> list[tuple[Any, ...]]:
+        """The names in each set."""
+        return as_tuples(Rows(self.starts, self.items), self.names)
 
     def lines(self) -> Iterator[bytes]:
         """`a b c (count)` for each set, as UTF-8 in pieces."""
@@ -71,12 +66,12 @@ def find(transactions: Transactions, settings: ItemsetSettings, progress: Progre
     least, counts = settings.least_count(total), tally(transactions.rows, transactions.weights, size)
     kept = np.flatnonzero((counts >= least) & (counts <= settings.most_count(total))).tolist()
     kept = _in_name_order(kept, transactions.names)
-    database, numbers = prepare(renumber(transactions.rows, np.array(kept, int), size), transactions.weights, least)
+    database = prepare(transactions.rows, transactions.weights, counts, np.array(kept, np.int32))
     is_sparse = len(database.rows.values) < _SPARSE * len(database.weights) * len(kept)
     algorithm = ALGORITHMS[settings.kind][-is_sparse] if settings.algorithm == "auto" else settings.algorithm
     max_size = settings.max_size or ANY_SIZE
     try:
-        found = search(database, numbers, _CODES[algorithm], least, settings.max_results, max_size, progress)
+        found = search(database, _CODES[algorithm], least, settings.max_results, max_size, progress)
     except TooManySets as error:
         raise TooManySets(f"{error} {_FEWER[settings.kind]} With the memory for more, raise --max-results.") from None
     if settings.min_size or settings.max_size:
@@ -88,10 +83,12 @@ def find(transactions: Transactions, settings: ItemsetSettings, progress: Progre
 
 def _in_name_order(items: list[int], names: Sequence[Any]) -> list[int]:
     """Whole numbers by value, also when they are text, and then the rest as text."""
+    if isinstance(names, range):
+        return items
 
     def order(item: int) -> tuple[bool, int, str]:
         text = str(names[item])
-        is_number = bool(re.fullmatch(r"-?\d{1,30}", text))
+        is_number = bool(_WHOLE_NUMBER.fullmatch(text))
         return not is_number, int(text) if is_number else 0, text
 
     return sorted(items, key=order)

@@ -6,12 +6,12 @@ Those that hold the root are masks over its members. Each level has in focus the
 import numpy as np
 
 from stream_app.compiled import subkernel, widen
-from stream_app.itemsets.work import Stores, Work
+from stream_app.itemsets.work import Database, Stores, Work
 from stream_app.rules.rows import set_bit
 
 
 @subkernel
-def recall(work: Work, stores: Stores, root: int) -> None:
+def recall(database: Database, work: Work, stores: Stores, root: int) -> None:
     """Make masks of the sets that hold a new root. Mask 0 is kept for the tail being tested."""
     level = work.levels[0]
     level["focus"] = level["focus_end"] = 0
@@ -19,20 +19,20 @@ def recall(work: Work, stores: Stores, root: int) -> None:
     found = widen(work.first_waiting[root])
     while found >= 0:
         following = stores.queue[found]
-        remember(work, stores, found)
+        remember(database, work, stores, found)
         found = following
 
 
 @subkernel
-def remember(work: Work, stores: Stores, found: int) -> None:
+def remember(database: Database, work: Work, stores: Stores, found: int) -> None:
     """Make a set's mask, and let the set wait for the next root that it holds."""
     cursor, next_root = work.cursor[0], len(work.waiting) - 1
     mask = cursor["known"] * cursor["mask_words"]
     stores.masks[mask : mask + cursor["mask_words"]] = 0
     cursor["known"] += 1
-    for item in stores.items[stores.starts[found] : stores.starts[found + 1]]:
-        if item > cursor["root"]:
-            next_root = min(next_root, item)
+    for number in stores.items[stores.starts[found] : stores.starts[found + 1]]:
+        item = database.items[number]
+        next_root = min(next_root, item) if item > cursor["root"] else next_root
         if work.positions[item] >= 0:
             set_bit(stores.masks, mask, widen(work.positions[item]))
     stores.queue[found], work.first_waiting[next_root] = work.first_waiting[next_root], found

@@ -14,7 +14,7 @@ from stream_app.compiled import Array, kernel
 from stream_app.itemsets.settings import ItemsetSettings
 from stream_app.itemsets.transactions import Transactions
 from stream_app.progress import Progress
-from stream_app.rules.rows import Rows, drop_repeats, joined_rows, merged, renumber, tally
+from stream_app.rules.rows import Rows, drop_repeats, joined_rows, merged, renumber, sort_rows, tally
 from stream_app.threads import one_ahead
 
 _COUNTER_BITS = 22
@@ -74,6 +74,7 @@ def _merge_all(parts: Iterator[Rows]) -> tuple[Rows, Array]:
     none = Rows.of_lengths(np.zeros(0, np.int64), np.zeros(0, np.int32))
     held, weights, unmerged = [none], [_ones(none)], 0
     for rows in parts:
+        sort_rows(rows)
         held.append(rows)
         weights.append(_ones(rows))
         unmerged += len(rows.starts) + len(rows.values)

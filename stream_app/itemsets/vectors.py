@@ -1,4 +1,4 @@
-"""Two loops over bitmaps, written as vector instructions.
+"""Vector instructions for bitmaps, and a hint to the cache.
 
 The compiler's own vector loops pay off only on bitmaps far longer than most here. It splits these instructions into
 whatever the processor has. Bitmaps are given by their offsets in one array, and are whole blocks long.
@@ -55,6 +55,20 @@ def _block_within(typing_context: Any, bitmaps: Any, inner: Any, outer: Any) -> 
     return types.boolean(bitmaps, types.int64, types.int64), generate
 
 
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address, flag = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # for reading, into every cache, as data
+
+    return types.void(array, types.int64), generate
+
+
+prefetch = cast(Callable[[Array, int], None], _prefetch)
+"""Start loading an element that will soon be needed. Any index is harmless."""
 intersect = cast(Callable[[Array, Array, int, int, int, int], int], _intersect)
 """Write the bits common to two bitmaps to a third, and count them, each word's count shifted left by its `shifts`."""
 block_within = cast(Callable[[Array, int, int], bool], _block_within)

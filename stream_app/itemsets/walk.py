@@ -6,15 +6,17 @@ The set in hand is the head, and the items that can extend it are the members of
 
 import numpy as np
 
-from stream_app.compiled import kernel, subkernel, widen
+from stream_app.compiled import Array, kernel, subkernel, widen
 from stream_app.itemsets import work as store
 from stream_app.itemsets.bitmaps import count_on_bitmaps, draw_bitmaps, is_subsumed, lay_out
 from stream_app.itemsets.known import narrow_focus, recall, remember
 from stream_app.itemsets.trees import count_on_tree, grow_tree, plant_tree
+from stream_app.itemsets.vectors import prefetch
 from stream_app.itemsets.work import CHARM, ECLAT, FPMAX, MAFIA, Database, Stores, Task, Work
 from stream_app.rules.rows import row, sort
 
 _SPARSE = 64  # an earlier root in fewer than one of so many rows gets no bitmap
+_SCAN_RATIO = 4  # with fewer items for each row of the root, looking through them all beats noting each
 _LOW_HALF = (1 << 32) - 1
 
 
@@ -34,7 +36,7 @@ def walk(database: Database, task: Task, work: Work, stores: Stores, steps: int)
         else:
             is_result = is_open and _enter_root(database, task, work, stores)
         if is_result:
-            _report(task, work, stores)
+            _report(database, task, work, stores)
         while cursor["depth"] and work.levels[cursor["depth"] - 1]["next"] == work.levels[cursor["depth"] - 1]["end"]:
             cursor["depth"] -= 1
         if not cursor["depth"]:
@@ -76,16 +78,33 @@ def _tally_companions(database: Database, work: Work, root: int, lowest: int) ->
     cursor, touched, entries = work.cursor[0], 0, 0
     for item in work.touched[: cursor["touched"]]:
         work.tallies[item], work.positions[item] = 0, -1
-    for index in row(database.holders, root):
+    holders, items = row(database.holders, root), len(database.numbers)
+    is_common = items - lowest < _SCAN_RATIO * len(holders)
+    for position, index in enumerate(holders):
+        _fetch_ahead(database, holders, position)
         weight = database.weights[index]
         for item in row(database.rows, index)[::-1]:
             if item < lowest:
                 break
-            work.touched[np.uint64(touched)] = item
-            touched += not work.tallies[np.uint32(item)]
+            if not is_common:
+                work.touched[np.uint64(touched)] = item
+                touched += not work.tallies[np.uint32(item)]
             work.tallies[np.uint32(item)] += weight
             entries += 1
+    for item in range(lowest, items if is_common else lowest):
+        work.touched[np.uint64(touched)] = item
+        touched += work.tallies[np.uint64(item)] > 0
     cursor["touched"], cursor["entries"] = touched, entries
+
+
+@subkernel
+def _fetch_ahead(database: Database, holders: Array, position: int) -> None:
+    """A root's rows lie far apart in memory."""
+    far, near = holders[min(position + 16, len(holders) - 1)], holders[min(position + 8, len(holders) - 1)]
+    prefetch(database.rows.starts, widen(far) + 1)
+    prefetch(database.weights, widen(far))
+    prefetch(database.rows.values, database.rows.starts[near + 1] - 1)
+    prefetch(database.rows.values, database.rows.starts[near])
 
 
 @subkernel
@@ -134,7 +153,7 @@ def _enter_root(database: Database, task: Task, work: Work, stores: Stores) -> b
     work.cursor[0]["depth"] = 1
     if task.algorithm < MAFIA:
         return True
-    recall(work, stores, root)
+    recall(database, work, stores, root)
     return is_leaf and not work.waiting[root]
 
 
@@ -184,15 +203,25 @@ def _choose_members(task: Task, work: Work, stores: Stores, tried: int) -> None:
 
 
 @subkernel
-def _report(task: Task, work: Work, stores: Stores) -> None:
+def _report(database: Database, task: Task, work: Work, stores: Stores) -> None:
+    """Add the head to the results, in order. Where the head above it is a result, it starts as a copy of that."""
     cursor = work.cursor[0]
-    level, found = work.levels[cursor["depth"] - 1], cursor["found"]
+    level, found, size = work.levels[cursor["depth"] - 1], cursor["found"], 0
     if level["head"] > task.max_size:
         return
-    start = stores.starts[found]
-    for position in range(level["head"]):
-        stores.items[start + position] = work.head[position]
-    stores.starts[found + 1], stores.counts[found] = start + level["head"], level["count"]
+    level["set"] = stores.starts[found]
+    result = stores.items[level["set"] :]
+    if task.algorithm < MAFIA and cursor["depth"] > 1:
+        above = work.levels[cursor["depth"] - 2]
+        size, known = above["head"], stores.items[above["set"] :]
+        for position in range(size):
+            result[position] = known[position]
+    for end in range(size, level["head"]):
+        number = database.numbers[work.head[end]]
+        for position in range(end):
+            result[position], number = min(result[position], number), max(result[position], number)
+        result[end] = number
+    stores.starts[found + 1], stores.counts[found] = level["set"] + level["head"], level["count"]
     cursor["found"] += 1
     if task.algorithm >= MAFIA:
-        remember(work, stores, found)
+        remember(database, work, stores, found)

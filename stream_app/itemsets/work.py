@@ -19,9 +19,9 @@ def _record(*names: str, kind: str = "i8") -> "np.dtype[np.void]":
 # An item that can extend the head. `place` is its bitmap, or the first of its nodes in an FP-tree. `joint` is its
 # count together with the member being tried, and `heir` what stands for it one level down.
 MEMBER = _record("item", "count", "place", "joint", "heir")
-# Members `first` to `end`, the rarest first; the head's size and count; where its bitmaps or nodes end;
-# its part of `focus`, and the number of masks when that was last brought up to date.
-LEVEL = _record("first", "next", "end", "head", "count", "space", "focus", "focus_end", "known")
+# Members `first` to `end`, the rarest first; the head's size, its count, and where it was reported;
+# where the level's bitmaps or nodes end; its part of `focus`, and the number of masks at its last update.
+LEVEL = _record("first", "next", "end", "head", "count", "set", "space", "focus", "focus_end", "known")
 NODE = _record("member", "count", "parent", "link", kind="i4")
 CURSOR = _record("root", "depth", "touched", "entries", "words", "sparse_count", "known", "mask_words", "found")
 
@@ -32,6 +32,8 @@ class Database(NamedTuple):
     rows: Rows
     weights: Array
     holders: Rows  # by item: the rows that have it
+    numbers: Array  # by item: what it is called in results
+    items: Array  # by that number
 
 
 class Task(NamedTuple):
@@ -71,6 +73,7 @@ class Work(NamedTuple):
     positions: Array  # by item: its place among the root's members, or -1
     first_waiting: Array  # by item: a maximal set for which it is the next root
     waiting: Array  # by item: the number of those
+    columns: Array  # by item: the word of its bitmap being drawn
     row_of_bit: Array
     shifts: Array  # by word: each of its bits stands for 2 ** shift transactions
 
@@ -92,13 +95,14 @@ def new_work(database: Database, first_root: int) -> Work:
         positions=np.full(size, -1, np.int32),
         first_waiting=np.full(size, -1, np.int32),
         waiting=np.zeros(size, np.int32),
+        columns=np.empty(size, np.uint64),
         row_of_bit=np.empty(64 * words, np.int32),
         shifts=_aligned(words, np.uint64),
     )
 
 
 def new_stores() -> Stores:
-    stores = Stores._make(_aligned(1 << 12, kind) for kind in _TYPES)
+    stores = Stores._make(_aligned(1 << 14, kind) for kind in _TYPES)
     stores.starts[0] = 0
     return stores
 

@@ -51,9 +51,12 @@ def distinct(rows: Rows) -> tuple[Array, Rows]:
 
 
 def merged(rows: Rows, weights: Array) -> tuple[Rows, Array]:
-    """Taking rows as sets: each distinct one, and the total weight of its rows. It sorts each row in place."""
-    twins, sets = distinct(rows)
-    return Rows(sets.starts[:-1], sets.values), np.bincount(twins, weights).astype(np.int64)
+    """Each distinct row, and the total weight of those that equal it."""
+    twins = first_twins(rows)
+    firsts = np.flatnonzero(twins == np.arange(len(twins), dtype=np.int32)).astype(np.int32)
+    if len(firsts) == len(twins):
+        return rows, weights
+    return gather(rows, firsts), np.bincount(twins, weights)[firsts].astype(np.int64)
 
 
 def drop_repeats(rows: Rows, size: int) -> Rows:
@@ -164,9 +167,9 @@ def _drop_repeats(rows: Rows, last_row: Array) -> None:
     start = end = 0
     for index in range(len(rows.starts) - 1):
         for value in rows.values[start : rows.starts[index + 1]]:
-            rows.values[end] = value
-            end += last_row[value] != index
-            last_row[value] = index
+            rows.values[np.uint64(end)] = value
+            end += last_row[np.uint32(value)] != index
+            last_row[np.uint32(value)] = index
         start, rows.starts[index + 1] = rows.starts[index + 1], end
 
 
@@ -186,10 +189,19 @@ def _copy(rows: Rows, chosen: Array, values: Array) -> None:
 
 
 @kernel
+def scatter(rows: Rows, places: Array, values: Array) -> None:
+    """Copy each row into `values`, from its place on."""
+    for index in range(len(places)):
+        source, target = row(rows, index), values[places[index] :]
+        for position in range(len(source)):
+            target[position] = source[position]
+
+
+@kernel
 def _tally(rows: Rows, weights: Array, counts: Array) -> None:
     for index in range(len(weights)):
         for value in row(rows, index):
-            counts[value] += weights[index]
+            counts[np.uint32(value)] += weights[index]
 
 
 @kernel
@@ -206,8 +218,8 @@ def _renumber(rows: Rows, position: Array, result: Rows) -> None:
 def _transpose(rows: Rows, chosen: Array, ends: Array, values: Array) -> None:
     for position in range(len(chosen)):
         for value in row(rows, chosen[position]):
-            values[ends[value]] = position
-            ends[value] += 1
+            end = ends[np.uint32(value)]  # an unsigned index is not tested for counting from the end
+            values[np.uint64(end)], ends[np.uint32(value)] = position, end + 1
 
 
 @kernel
