@@ -9,12 +9,15 @@ import numpy as np
 
 from stream_app.errors import InputError
 from stream_app.files.columns import matching_columns, named_columns
-from stream_app.files.endings import FAILED, WithFailures, find_endings, from_new, with_failures
+from stream_app.files.delimited import DelimitedFile
+from stream_app.files.endings import find_endings, from_new
+from stream_app.files.failure_column import FAILED, WithFailures, with_failures
 from stream_app.files.nasa import COLUMNS, NasaTable, headerless_width
 from stream_app.files.options import SOURCE_IS_FILE, ReadOptions, listed
 from stream_app.files.readings import ReadingRows, read_reading_rows
 from stream_app.files.report import ReadReport
 from stream_app.files.table import Table
+from stream_app.files.text import TextFile
 from stream_app.life.runs import Histories, counts_cycles
 from stream_app.life.settings import EndingSettings
 from stream_app.progress import Progress, unwatched
@@ -27,12 +30,12 @@ _ANSWERS = "(true|actual)?(rul|ttf|remaining(useful)?(life|cycles|hours)|(time|c
 
 
 def is_nasa_layout(path: Path) -> bool:
-    return headerless_width(path) == len(COLUMNS)
+    return path.is_file() and headerless_width(TextFile.at(path, str(path), "latin-1")) == len(COLUMNS)
 
 
 def read_nasa(path: Path) -> ReadingBatch:
     """In order of cycle. A reading's time is its cycle, in seconds."""
-    return read_reading_rows([NasaTable(path, str(path))], ReadOptions()).readings
+    return read_reading_rows([NasaTable(TextFile.at(path, str(path), None))], ReadOptions()).readings
 
 
 def read_histories(
@@ -65,15 +68,14 @@ def read_histories(
 
 
 def _as_nasa(table: Table) -> Table:
-    path = getattr(table, "path", None)
-    if not (width := headerless_width(path) if path else 0) or not path:
+    if not isinstance(table, DelimitedFile) or not (width := headerless_width(table._text)):
         return table
     if width != len(COLUMNS):
         raise InputError(
             f"{table.name} has no header, and {width} numbers a line where NASA's layout has {len(COLUMNS)}. "
             "Save it as CSV with a first line that names its columns."
         )
-    return NasaTable(path, table.name)
+    return NasaTable(table._text)
 
 
 def _with_ages(rows: ReadingRows, name: str) -> tuple[ReadingBatch, bool]:

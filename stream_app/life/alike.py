@@ -13,17 +13,16 @@ MOST_PAST_UNITS, _STEPS_A_LIFE, _LONGEST_CURVE = 500, 50, 500
 class Alike(NamedTuple):
     name: str
     life: float  # what it had left at the same point
-    number: int  # its row among the past units
-    age: float  # its age at that point
 
 
 def past_units(curves: dict[str, tuple[Array, Array]], typical_life: float) -> PastUnits:
     """From ages and health indexes by name."""
     names = list(curves)[:: -(-len(curves) // MOST_PAST_UNITS)]
-    longest = max(curves[name][0][-1] for name in names)
+    lives = np.array([curves[name][0][-1] for name in names])
+    longest = float(lives.max())
     step = max(typical_life / _STEPS_A_LIFE, longest / _LONGEST_CURVE)
     ages = np.arange(int(longest / step) + 1) * step
-    return PastUnits(names, step, np.array([np.interp(ages, *curves[name], np.nan, np.nan) for name in names]))
+    return PastUnits(names, lives, step, np.array([np.interp(ages, *curves[name], np.nan, np.nan) for name in names]))
 
 
 def most_alike(past: PastUnits, age: Array, index: Array, age_known: bool, count: int = 3) -> list[Alike]:
@@ -36,13 +35,9 @@ def most_alike(past: PastUnits, age: Array, index: Array, age_known: bool, count
     own = np.interp(steps * past.step, age, index)
     shifts = np.arange(1 if age_known else length - last)
     distances = np.array([_distances(past.curves[:, steps + shift], own) for shift in shifts])
-    best_shifts, best = distances.argmin(axis=0), distances.min(axis=0)
-    found = []
-    for number in np.argsort(best, kind="stable")[: min(count, np.isfinite(best).sum())].tolist():
-        then = float(age[-1] + best_shifts[number] * past.step)
-        end = np.flatnonzero(~np.isnan(past.curves[number]))[-1] * past.step + past.step / 2
-        found.append(Alike(past.names[number], max(float(end) - then, 0.0), number, then))
-    return found
+    best, left = distances.min(axis=0), np.maximum(past.lives - age[-1] - distances.argmin(axis=0) * past.step, 0)
+    nearest = np.argsort(best, kind="stable")[: min(count, np.isfinite(best).sum())]
+    return [Alike(past.names[number], float(left[number])) for number in nearest]
 
 
 def _distances(curves: Array, own: Array) -> Array:

@@ -7,19 +7,20 @@ from stream_app.life.layout import Grade
 from stream_app.life.model import Bands
 
 TAIL = 0.1
-_KNOTS = 21
+_KNOTS, _WIDER = 21, 1.1
 _NEIGHBOURS, _FEWEST_SAMPLES = 0.06, 100
 
 
 def fit_bands(life: Array, truth: Array, grade: Array, failed_units: int) -> Bands:
-    """A grade with few samples takes the errors of all. Lesser evidence never gives a narrower interval."""
+    """A grade with few samples takes the errors of all. Lesser evidence always gives a wider interval."""
     estimates = np.linspace(0, truth.max(), _KNOTS)
     tail = max(TAIL - 0.4 / failed_units, 0.01)  # the tails of a few units are further out than they look
     reaches = []
     for number in Grade:
         rows = grade == number if (grade == number).sum() >= 2 * _FEWEST_SAMPLES else slice(None)
         reaches.append(_reach(life[rows], truth[rows], estimates, tail))
-    under, over = np.maximum(reaches, reaches[Grade.WHOLE]).transpose(2, 0, 1).copy()
+    reaches[1:] = np.maximum(reaches[1:], _WIDER * (reaches[Grade.WHOLE] + estimates[-1] / 200))
+    under, over = np.transpose(reaches, (2, 0, 1)).copy()
     return Bands(estimates, under, over)
 
 

@@ -64,6 +64,8 @@ def describe_model(model: LifeModel) -> list[str]:
         f"Sensors that show wear: {some_of(gauge.sensors, 20)}. Left out: {some_of(training.unused, 20) or 'none'}.",
         f"Life is capped at {model.cap:,.5g} {model.unit}: an estimate of that much means at least that much.",
     ]
+    if training.too_short:
+        lines.insert(1, f"Left out {training.too_short:,} units with too few readings.")
     if isinstance(model.estimator, Trend):
         errors = sorted(model.estimator.errors.items(), key=lambda pair: pair[1])
         lines.append(f"RMSE of the candidates: {', '.join(f'{name} {error:.3g}' for name, error in errors)}.")

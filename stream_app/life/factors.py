@@ -13,12 +13,13 @@ from sklearn.linear_model import LinearRegression
 from stream_app.compiled import Array
 from stream_app.errors import InputError
 from stream_app.life.deviations import find_regimes, setting_terms
+from stream_app.life.features import PRIOR
 from stream_app.life.fleet import Fleet
 from stream_app.life.layout import Fault
 from stream_app.life.model import Gauge, Regimes
 from stream_app.life.regimes import choose_settings, fit_regimes, within_regimes
 
-MOST_FACTORS = 4
+MOST_FACTORS, _REFINEMENTS = 4, 2
 _WEAKEST_FACTOR = 0.5  # its variance, in units of a sensor's noise
 _LEAST_NOISE = 0.03  # of a sensor's spread, so that no clean counter outweighs all else
 _SETTINGS_MATTER = 0.05  # the share of a sensor's variance that they explain
@@ -31,6 +32,16 @@ class _Conditions(NamedTuple):
     regime: Array
     terms: Array
     usable: Array
+
+
+class _Responses(NamedTuple):
+    """As in the gauge. Each regime has its own response to wear."""
+
+    usual: Array
+    noise: Array
+    loadings: Array
+    limits: Array
+    errors: Array  # by row: what its sensors say of the factors beyond their smooth curves
 
 
 def fit_gauge(fleet: Fleet, settings: Sequence[str]) -> tuple[Gauge, Array]:
@@ -48,8 +59,9 @@ def fit_gauge(fleet: Fleet, settings: Sequence[str]) -> tuple[Gauge, Array]:
     table, sensors = table[:, wearing], [others[column] for column in np.flatnonzero(wearing)]
     explained = 1 - np.nanvar(residue[:, wearing], axis=0) / np.nanvar(table, axis=0)
     regimes = msgspec.structs.replace(conditions.regimes, needed=bool(explained.max() > _SETTINGS_MATTER))
-    factors = _factors(fleet, standard[:, wearing])
-    usual, noise, loadings, limits = _responses(table, conditions, factors)
+    factors, (usual, noise, loadings, limits, _) = _refined(
+        fleet, table, conditions, _factors(fleet, standard[:, wearing])
+    )
     information = (loadings**2).sum(axis=(0, 2))
     shares = information / information.sum()
     spans = [run.span for run in fleet.runs]
@@ -89,17 +101,23 @@ def _regress(table: Array, inputs: Array, regime: Array) -> tuple[Array, Array]:
 
 
 def _factors(fleet: Fleet, standard: Array) -> Array:
-    """The principal components of the runs' smooth curves, with unit variance and 0 for a typical new unit."""
+    """The principal components of the runs' smooth curves, with unit variance."""
     smooth = fleet.smoothed(standard)
     smooth /= np.maximum(np.nanstd(standard - smooth, axis=0), _LEAST_NOISE)
     variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(smooth.T)))
     count = np.clip((variances > _WEAKEST_FACTOR).sum(), 1, MOST_FACTORS)
-    factors = smooth @ (directions[:, -count:] / np.sqrt(variances[-count:]))[:, ::-1]
-    return np.asarray(factors - np.median(fleet.ends(factors)[0], axis=0))
+    return np.asarray(smooth @ (directions[:, -count:] / np.sqrt(variances[-count:]))[:, ::-1])
 
 
-def _responses(table: Array, conditions: _Conditions, factors: Array) -> tuple[Array, Array, Array, Array]:
-    """The gauge's `usual`, `noise`, `loadings` and `limits`. Each regime has its own response to wear."""
+def _refined(fleet: Fleet, table: Array, conditions: _Conditions, factors: Array) -> tuple[Array, _Responses]:
+    """Factors and responses are fitted to each other in turn. A typical new unit's factors are 0."""
+    for _ in range(_REFINEMENTS):
+        factors = factors + fleet.smoothed(_responses(table, conditions, factors).errors)
+    factors = factors - np.median(fleet.ends(factors)[0], axis=0)
+    return factors, _responses(table, conditions, factors)
+
+
+def _responses(table: Array, conditions: _Conditions, factors: Array) -> _Responses:
     regime, terms = conditions.regime, conditions.terms.shape[1]
     coefficients, residue = _regress(table, np.column_stack([conditions.terms, factors]), regime)
     usual, responses = coefficients[:, :terms].copy(), coefficients[:, terms:].transpose(0, 2, 1)
@@ -107,11 +125,13 @@ def _responses(table: Array, conditions: _Conditions, factors: Array) -> tuple[A
     noise = np.maximum(noise, _LEAST_NOISE * np.linalg.norm(responses, axis=2))
     noise[noise == 0] = np.inf  # in this regime the sensor is stuck or absent: it says nothing
     loadings = np.ascontiguousarray(responses / noise[..., None])
-    deviation = residue / noise[regime]
+    deviation, errors = residue / noise[regime], np.empty_like(factors)
     for label, its_loadings in enumerate(loadings):
-        deviation[regime == label] += factors[regime == label] @ its_loadings.T
+        rows, information = regime == label, its_loadings.T @ its_loadings + PRIOR * np.eye(factors.shape[1])
+        errors[rows] = np.nan_to_num(deviation[rows]) @ its_loadings @ np.linalg.inv(information)
+        deviation[rows] += factors[rows] @ its_loadings.T
     low, high = np.nanmin(deviation, axis=0), np.nanmax(deviation, axis=0)
-    return usual, noise, loadings, np.array([low - (high - low), high + (high - low)])
+    return _Responses(usual, noise, loadings, np.array([low - (high - low), high + (high - low)]), errors)
 
 
 def _health_index(fleet: Fleet, factors: Array) -> Array:

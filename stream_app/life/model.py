@@ -120,10 +120,12 @@ class PastUnits(msgspec.Struct, frozen=True, eq=False):
     """The health curves of units that failed."""
 
     names: list[str]
+    lives: np.ndarray
     step: float
     curves: np.ndarray  # a row a unit and a column a step of age; NaN where it was not seen
 
     def __post_init__(self) -> None:
+        require(self.lives, len(self.names))
         require(self.curves, len(self.names), self.curves.shape[-1])
 
 
@@ -132,6 +134,7 @@ class LifeTraining(msgspec.Struct, frozen=True):
 
     failed: int
     running: int
+    too_short: int
     readings: int
     unused: list[str]  # channels that are no settings and show no wear
     rmse: float  # over the lives of units held out from each network or regressor

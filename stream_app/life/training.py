@@ -54,6 +54,7 @@ def train_on_runs(runs: list[Run], in_cycles: bool, settings: LifeSettings, prog
     training = LifeTraining(
         failed=len(curves),
         running=len(fleet.runs) - len(curves),
+        too_short=len(runs) - len(fleet.runs),
         readings=len(fleet.table),
         unused=[name for name in fleet.channels if name not in gauge.channels],
         rmse=float(np.sqrt(np.mean((life - truth)[: len(real.age)] ** 2))),

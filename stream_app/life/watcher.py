@@ -119,7 +119,7 @@ def _decide(
 ) -> None:
     for row in range(len(slots)):
         told, standing, life = all_told[slots[row]], all_standing[slots[row]], estimates.life[row]
-        if estimates.starts[row] and not np.isinf(told[_AGE]):  # the cycle counter has started again
+        if estimates.starts[row]:
             told[_AGE], told[_CASE], standing[_LOW] = -np.inf, -1.0, 0.0
         was_low = standing[_LOW] > 0
         low = _is_low(limits, life, was_low)

@@ -13,7 +13,7 @@ from stream_app.simulator.log import START
 MAX_READINGS = 50_000_000
 SETTINGS = ("speed", "load")
 _DUTIES = np.array([[900.0, 40.0], [1450.0, 70.0], [1780.0, 95.0]])
-# By sensor: its value at no load and its rise at full load, its noise, and its change at failure of a bearing or a seal.
+# A sensor's value at no load, its rise at full load, its noise, and its change when a bearing or a seal fails.
 _SENSORS = {
     "vibration": (1.2, 1.6, 0.25, 2.6, 0.7),
     "bearing_temperature": (42.0, 24.0, 1.3, 12.0, 2.0),
