@@ -170,7 +170,12 @@ def test_nested_values_are_sensors_by_their_own_names(write):
 
 
 def test_parquet_columns_of_any_type_do_no_harm():
-    odd = {"list": [[1]], "bytes": [b"\xff"], "none": [None], "span": pa.array([1], pa.duration("s"))}
+    odd = {
+        "list": [[1]],
+        "bytes": pa.array([b"\xff"], pa.binary(1)),
+        "none": [None],
+        "span": pa.array([1], pa.duration("s")),
+    }
     columns = {"date": [date(2024, 1, 2)], "time": [time(3)], "flow": [Decimal("1.234")], **odd}
     assert read_values(parquet(columns))["flow"] == [1.234]
 

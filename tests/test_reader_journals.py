@@ -63,6 +63,20 @@ SHAPES = {
         "time,tag,condition,event type\n10,F1,HI,ALARM\n20,F2,LO,ALARM\n25,F2,SP,OPERATOR ACTION\n30,F2,LO,ACK\n"
         "40,F1,HI,RETURN TO NORMAL\n50,F1,HI,ALARM"
     ),
+    "events beside alarms": (
+        "time,alarm,event type\n10,F1 HI,ALARM\n12,F3,EVENT\n20,F2 LO,ALARM\n30,F2,OPERATOR\n40,F1 HI,RETURN\n"
+        "50,F1 HI,ALARM"
+    ),
+    "alarms of the operator's class": (
+        "start,end,alarm,class\n10,40,F1 HI,Operator\n20,,F2 LO,Maintenance\n50,,F1 HI,Operator"
+    ),
+    "module and parameter": (
+        "Time,Event Type,Node,Module,Parameter,State\n10,ALARM,plant,F1,HI,ACT/UNACK\n20,ALARM,plant,F2,LO,ACT/UNACK\n"
+        "30,CHANGE,plant,F2,SP,\n40,ALARM,plant,F1,HI,INACT/UNACK\n50,ALARM,plant,F1,HI,ACT/UNACK"
+    ),
+    "the alarm column is a flag": "time,tag,alarm\n10,F1 HI,1\n20,F2 LO,1\n40,F1 HI,0\n50,F1 HI,1",
+    "the event column is the state": "time,event,text\n10,in,F1 HI\n20,in,F2 LO\n40,out,F1 HI\n50,in,F1 HI",
+    "a clear without a name": "time,alarm,state\n10,F1 HI,on\n20,F2 LO,on\n30,,off\n40,F1 HI,off\n50,F1 HI,on",
     "two-part states": (
         "time,alarm,Event Type,State\n10,F1 HI,ALARM,ACT/UNACK\n15,F1 HI,ALARM,ACT/ACK\n20,F2 LO,ALARM,ACT/UNACK\n"
         "25,F3,CHANGE,\n40,F1 HI,ALARM,INACT/ACK\n50,F1 HI,ALARM,ACT/UNACK"
@@ -105,6 +119,11 @@ def test_clear_times_take_the_order_of_day_and_month_from_the_onsets(read):
     journal, report = read("start,end,alarm\n01/02/1970,01/03/1970,A\n01/20/1970,,A\n01/21/1970,soon,A\n")
     assert [end for *_, end in with_clears(journal)] == [2 * 86_400, None, None]
     assert "1 clear times are unreadable" in report.bad_row_lines()[0]
+
+
+def test_a_column_that_says_utc_is_not_moved_by_the_zone(read):
+    logs = (f"{name},alarm\n1970-01-02 00:00,A\n" for name in ("Time (UTC)", "Time (local)"))
+    assert [events_of(read(log, timezone="+01:00")[0].onsets)[0][0] for log in logs] == [86_400, 82_800]
 
 
 def test_priorities_and_the_end_come_from_all_files(read):

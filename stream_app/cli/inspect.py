@@ -34,11 +34,9 @@ def inspect(
     from stream_app.files.options import ReadOptions
 
     def options_for(kind: str) -> ReadOptions:
-        saved = configured("inspect", kind).items()
-        typed = {name: value for name, value in reading.items() if _is_typed(context, name)}
-        return ReadOptions(
-            **{name: as_typed(v) for name, v in saved if name in ReadOptions.__dataclass_fields__} | typed
-        )
+        given: dict[str, Any] = {name: as_typed(value) for name, value in configured("inspect", kind).items()}
+        given |= {name: value for name, value in reading.items() if _is_typed(context, name)}
+        return ReadOptions(**{name: value for name, value in given.items() if name in ReadOptions.__dataclass_fields__})
 
     with progress_bars() as progress:
         found, report = inspect_files(files, options_for(ALARM_LOGS), options_for(SENSOR_READINGS), read_as, progress)

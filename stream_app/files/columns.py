@@ -15,7 +15,7 @@ _DATE = f"{_ONSET}date(utc|on|in|raised|start)?|day"
 _EVIDENT = {
     "time": (
         "(time|timestamp|datetime|dateandtime|ts)(utc)?",
-        f"{_ONSET}(time|timestamp|datetime|ts|at)(utc|on|in|raised|start)?|start|raised",
+        f"{_ONSET}(time|timestamp|stamp|datetime|ts|at)(utc|local|on|in|raised|start)?|start|raised",
         f"{_ONSET}date(utc|on|in|raised|start)?",
     ),
     "source": (f"source{NUMBERED}", f"({_EQUIPMENT}){NUMBERED}", f"(unit|station|site|module){NUMBERED}"),

@@ -77,7 +77,7 @@ def _next_clears(entries: Entries) -> Array:
     # A clear may name just the tag, as `FIC101 RTN` does after `FIC101 HI`.
     is_raised = np.zeros(len(rows.alarm_names), bool)
     is_raised[rows.alarm[~is_clear]] = True
-    tags = {name: code for code, name in enumerate(rows.alarm_names) if not is_raised[code]}
+    tags = {name: code for code, name in enumerate(rows.alarm_names) if name and not is_raised[code]}
     tag_of = np.array([tags.get(name.rpartition(" ")[0], code) for code, name in enumerate(rows.alarm_names)])
     if (tag_of != np.arange(len(tag_of))).any():
         by_tag = _next_of_same_alarm(rows, tag_of[rows.alarm], is_clear & ~is_raised[rows.alarm])

@@ -74,12 +74,11 @@ def inspect_files(
 
 
 def _kind_of(tables: Sequence[Table], for_alarms: ReadOptions, for_readings: ReadOptions) -> str:
-    kinds = {
-        READINGS
-        if not named_columns(table, for_alarms.alarm) and holds_readings(table, for_readings)
-        else ALARMS: table
-        for table in tables
-    }
+    def kind_of(table: Table) -> str:
+        is_log = not table.sample or named_columns(table, for_alarms.alarm) or not holds_readings(table, for_readings)
+        return ALARMS if is_log else READINGS
+
+    kinds = {kind_of(table): table for table in [table for table in tables if table.sample] or tables}
     if len(kinds) > 1:
         raise InputError(
             f"{kinds[ALARMS].name} seems to hold alarms, and {kinds[READINGS].name} readings. "

@@ -14,7 +14,7 @@ from stream_app.files.columns import (
     missing_column,
     named_columns,
 )
-from stream_app.files.markers import CONDITION, Markers, find_markers
+from stream_app.files.markers import CONDITION, Markers, find_markers, holds_kinds_of_row
 from stream_app.files.options import NO_STATE, SOURCE_IS_FILE, SOURCE_IS_PLANT, Names, ReadOptions, listed
 from stream_app.files.table import Table
 
@@ -70,7 +70,7 @@ def _lay_out(table: Table, options: ReadOptions) -> Layout:
     found = {}
     for role in _NEEDED:
         given = getattr(options, role)
-        found[role] = named_columns(table, given) if given is not None else evident_columns(table, role, taken)
+        found[role] = named_columns(table, given) if given is not None else _evident(table, role, taken)
         if not found[role] and (role != "source" or (given is not None and not label)):
             raise missing_column(table, f"has no evident {role} column. Name it with --{role}")
         taken += found[role]
@@ -98,6 +98,14 @@ def _lay_out(table: Table, options: ReadOptions) -> Layout:
         clear_time,
         markers,
     )
+
+
+def _evident(table: Table, role: str, taken: list[int]) -> list[int]:
+    found = evident_columns(table, role, taken)
+    if role != "alarm" or not found or not holds_kinds_of_row(table, found[0]):
+        return found
+    module, parameter = (matching_columns(table, name, taken)[:1] for name in ("module", "parameter|attribute"))
+    return (module + parameter if parameter else _evident(table, role, taken + found)) or found
 
 
 def _clear_time(table: Table, time: list[int], taken: list[int]) -> list[int]:

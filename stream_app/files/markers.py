@@ -1,8 +1,9 @@
 """The columns that tell onsets from a journal's other rows, and what their values mean."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 from stream_app.files.columns import column_key, matching_columns, named_columns
 from stream_app.files.options import NO_STATE, ReadOptions, listed
@@ -14,8 +15,12 @@ CONDITION = "(alarm|event)?(type|condition|kind)(name)?|event"
 _STATE = "(alarm|event|is|new|condition|active)?(state|status|active|action|transition)|inalarm"
 _CATEGORY = "(event|message|record|entry)?(category|class|type)"
 _ACKNOWLEDGED = "(is)?ack(ed|nowledged?)?(state|status)?"
+_LIMIT = re.compile(r"(?<![a-z])(hi|high|hihi|hh|lo|low|lolo|ll)(?![a-z])", re.IGNORECASE)
 _ENOUGH_PAIRS = 8
 _NEARLY_ALL = 0.9
+
+Judge: TypeAlias = Callable[[str], str | None]
+"""Gives the reason why a row with this value is no onset, if it is none."""
 
 
 class Markers(NamedTuple):
@@ -24,12 +29,14 @@ class Markers(NamedTuple):
     categories: list[int]  # values such as `Operator action` mark rows that are about no alarm
     acknowledged: list[int]  # flags that are set in the rows that follow an onset
 
-    def judges(self, onsets: list[str]) -> Iterator[tuple[int, Callable[[list[str]], Callable[[str], str | None]]]]:
+    def judges(self, onsets: list[str]) -> list[tuple[int, Callable[[list[str]], Judge]]]:
         """Each column, with what makes a judge of its values from the list of them all."""
-        yield from ((column, lambda _: _judge_category) for column in self.categories)
-        yield from ((column, lambda _: _judge_hint) for column in self.hints)
-        yield from ((column, lambda values: _state_judge(values, onsets)) for column in self.states)
-        yield from ((column, lambda _: _judge_flag) for column in self.acknowledged)
+        return [
+            *((column, _category_judge) for column in self.categories),
+            *((column, _hint_judge) for column in self.hints),
+            *((column, partial(_state_judge, onsets=onsets)) for column in self.states),
+            *((column, lambda _: _judge_flag) for column in self.acknowledged),
+        ]
 
 
 def find_markers(table: Table, options: ReadOptions, time: list[int], names: list[int], off: list[int]) -> Markers:
@@ -51,6 +58,19 @@ def find_markers(table: Table, options: ReadOptions, time: list[int], names: lis
     return Markers(states, hints, categories, [c for c in flags if _follows_onsets(table, c, states[0], identity)])
 
 
+def holds_kinds_of_row(table: Table, column: int) -> bool:
+    """Whether a column with a name such as `Event` says ALARM or CHANGE, or on or off, and not which alarm."""
+    meanings = _meanings(table, column)
+    if any(map(_LIMIT.search, meanings)):
+        return False
+    are_codes = any(map(str.isdigit, meanings)) and column_key(table.columns[column]) != "alarm"
+    return _names_alarms(meanings) or (_are_on_and_off(meanings) and not are_codes)
+
+
+def _are_on_and_off(meanings: dict[str, State | None]) -> bool:
+    return None not in meanings.values() and {State.RAISED, State.CLEARED} <= set(meanings.values())
+
+
 def _holds_states(table: Table, column: int) -> bool:
     """Whatever it is called: all of its values are states, and some are onsets and some plainly clears."""
     meanings = _meanings(table, column)
@@ -60,16 +80,13 @@ def _holds_states(table: Table, column: int) -> bool:
     return clears and State.RAISED in meanings.values() and None not in meanings.values() and not is_type
 
 
-_LIMIT = re.compile(r"(?<![a-z])(hi|high|hihi|hh|lo|low|lolo|ll)(?![a-z])", re.IGNORECASE)
-
-
 def _switches(table: Table, column: int, names: list[int]) -> bool:
     """Values such as ON and OFF, or 1 and 0, in a column that is named for the event or in which they take turns."""
     meanings = _meanings(table, column)
-    if None in meanings.values() or not {State.RAISED, State.CLEARED} <= set(meanings.values()):
+    if not _are_on_and_off(meanings):
         return False
-    if re.fullmatch(CONDITION, column_key(table.columns[column])) and not any(map(str.isdigit, meanings)):
-        return not any(map(_LIMIT.search, meanings))
+    if re.fullmatch(f"{CONDITION}|alarm", column_key(table.columns[column])):
+        return holds_kinds_of_row(table, column)
     identity = names + matching_columns(table, CONDITION, [column])
     turns = [before[column] != row[column] for before, row in _successions(table, identity)]
     return len(meanings) == 2 and len(turns) >= _ENOUGH_PAIRS and sum(turns) >= _NEARLY_ALL * len(turns)
@@ -105,7 +122,8 @@ def _follows_onsets(table: Table, flag: int, state: int, identity: list[int]) ->
 
 def _meanings(table: Table, column: int) -> dict[str, State | None]:
     values = {row[column] for row in table.sample} - {"", table.columns[column]}
-    return {value: read_state(value) for value in values if not is_other_event(value)}
+    judge_category = _category_judge(values)
+    return {value: read_state(value) for value in values if not judge_category(value)}
 
 
 def _successions(table: Table, identity: list[int]) -> Iterator[tuple[list[str], list[str]]]:
@@ -118,14 +136,24 @@ def _successions(table: Table, identity: list[int]) -> Iterator[tuple[list[str],
         last[key] = row
 
 
-def _judge_category(value: str) -> str | None:
-    return NO_ALARM if is_other_event(value) else None
+def _names_alarms(values: Iterable[str]) -> bool:
+    return any(re.fullmatch(r"(process |system )?alarms?", value, re.IGNORECASE) for value in values)
 
 
-def _judge_hint(value: str) -> str | None:
-    if is_return_to_normal(value):
-        return State.CLEARED
-    return read_state(value) if is_plainly_no_onset(value) else _judge_category(value)
+def _category_judge(values: Iterable[str]) -> Judge:
+    beside_alarms = _names_alarms(values)
+    return lambda value: NO_ALARM if is_other_event(value, beside_alarms) else None
+
+
+def _hint_judge(values: list[str]) -> Judge:
+    beside_alarms, judge_category = _names_alarms(values), _category_judge(values)
+
+    def judge(value: str) -> str | None:
+        if is_return_to_normal(value) or (beside_alarms and value.lower() == "return"):
+            return State.CLEARED
+        return read_state(value) if is_plainly_no_onset(value) else judge_category(value)
+
+    return judge
 
 
 def _judge_flag(value: str) -> str | None:
@@ -133,15 +161,16 @@ def _judge_flag(value: str) -> str | None:
     return State.ACKNOWLEDGED if is_set else None
 
 
-def _state_judge(values: list[str], onsets: list[str]) -> Callable[[str], str | None]:
+def _state_judge(values: list[str], onsets: list[str]) -> Judge:
     named = {onset.casefold() for onset in onsets}
+    judge_category = _category_judge(values)
     # Some journals fill the column only for clears and acknowledgements.
     blank_is_onset = not any(value.casefold() in named or read_state(value) is State.RAISED for value in values)
 
     def judge(value: str) -> str | None:
         if value.casefold() in named or (not value and blank_is_onset):
             return None
-        if is_other_event(value):
+        if judge_category(value):
             return NO_ALARM
         state = read_state(value)
         if named and state in (None, State.RAISED):

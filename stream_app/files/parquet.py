@@ -88,12 +88,7 @@ def _plain(column: pa.Array) -> pa.Array:
         return column
     if pa.types.is_decimal(column.type):
         return column.cast(pa.float64())
-    return column.cast(pa.string(), safe=False) if not pa.types.is_binary(column.type) else _text_or_nothing(column)
-
-
-def _text_or_nothing(column: pa.Array) -> pa.Array:
-    """Some writers store text as bytes; other bytes are of no use here."""
     try:
         return column.cast(pa.string())
-    except pa.ArrowInvalid:
+    except pa.ArrowInvalid:  # some writers store text as bytes; other bytes are of no use here
         return pa.nulls(len(column), pa.string())

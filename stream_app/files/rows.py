@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from stream_app.compiled import Array
 from stream_app.files.coded import JOINER, Coded, joined
+from stream_app.files.columns import column_key
 from stream_app.files.entries import Entries
 from stream_app.files.layout import Layout
 from stream_app.files.options import NO_STATE, ReadOptions, listed
@@ -30,8 +31,10 @@ def read_rows(
     description = layout.describe(table.columns)
     if not whole_journal:
         layout = replace(layout, priority=[], clear_time=[])
-    judges = list(layout.markers.judges(listed(options.onset)))
+    judges = layout.markers.judges(listed(options.onset))
     groups = [layout.source, layout.alarm, layout.area, layout.label, layout.priority, *([c] for c, _ in judges)]
+    if column_key(table.columns[layout.time[-1]]).endswith("utc"):
+        options = replace(options, timezone=None)
     times, clear_times = TimeColumn(table.name, options), TimeColumn(table.name, options)
     source, alarm, area, label, priority, *markers = _read_columns(
         table, [(layout.time, times), (layout.clear_time, clear_times)], groups, progress

@@ -13,7 +13,7 @@ import pyarrow as pa
 from stream_app.errors import InputError
 from stream_app.files.limits import MAX_LINE_BYTES
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le"]
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -39,7 +39,8 @@ class TextFile(NamedTuple):
 def _encoding_of(block: bytes, name: str) -> str:
     if len(block) == MAX_LINE_BYTES:  # do not cut a character in two
         block = block[: len(block.rstrip(_NOT_ASCII)) // 2 * 2]
-    matches = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    encodings = _ENCODINGS if b"\0" in block else _ENCODINGS[:2]  # in UTF-16, each separator has a NUL
+    matches = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=encodings, preemptive_behaviour=False)
     if not matches:
         raise InputError(f"{name} is not text in a usual encoding. Export it as CSV, or give --encoding.")
     # The library ranks by looks, but bytes are not valid UTF-8 by chance.

@@ -30,10 +30,12 @@ _RETURN_SUFFIX = re.compile(
     r"(?<!\bnot)(?<![\s:-])[:\s-]*\s(NR|RTN|recover(ed)?|cleared|return(ed)? to normal)$", re.IGNORECASE
 )
 _OTHER_EVENT = re.compile(
-    r"(operator|user|opr?)( ?(action|change|event|message|comment|entry|input|command)s?)?"
+    r"(operator|user|opr?) ?(action|change|event|message|comment|entry|input|command)s?"
     r"|((set ?point|sp|mode|output|op|parameter|value|config(uration)?) ?)?changed?"
-    r"|log ?(in|on|out|off)|comment|system (event|message)|(en|dis)abled?"
+    r"|log ?(in|on|out|off)|comment|system (event|message)"
 )
+# These could be classes of alarm, except in a column that calls alarms alarms.
+_BESIDE_ALARMS = _words("operator user op event message info information status enable enabled disable disabled")
 
 
 def read_state(text: str) -> State | None:
@@ -67,9 +69,10 @@ def is_plainly_no_onset(text: str) -> bool:
     return bool(words) and words <= _CLEARED | _ACKNOWLEDGED | _SHELVED
 
 
-def is_other_event(kind: str) -> bool:
+def is_other_event(kind: str, beside_alarms: bool) -> bool:
     """Whether a kind of row, such as `Operator action` or `CHANGE`, is about no alarm at all."""
-    return _OTHER_EVENT.fullmatch(kind.lower().replace("_", " ").replace("-", " ")) is not None
+    kind = kind.lower().replace("_", " ").replace("-", " ")
+    return _OTHER_EVENT.fullmatch(kind) is not None or (beside_alarms and kind in _BESIDE_ALARMS)
 
 
 def _words_in(text: str) -> set[str]:
