@@ -145,6 +145,9 @@ def test_a_gap_between_exports_or_a_stray_date_does_not_flatter_the_rate():
         *steady(200, start + 61 * DAY, start=start + 60 * DAY),
     ]
     assert audited(events).consoles[0].rate == pytest.approx(3, rel=0.01)
+    # Where alarms come in bursts with silences of every length, none is a gap.
+    bursts = [event for n in range(12) for event in steady(1, 2**n * HOUR + 200, start=2**n * HOUR)]
+    assert audited(bursts).consoles[0].rate == pytest.approx(len(bursts) / (2047 * 6), rel=0.01)
     # Where alarms are rare, a quiet fortnight is no gap.
     assert audited(steady(14 * DAY, 1400 * DAY)).consoles[0].rate == pytest.approx(600 / (14 * DAY), rel=0.02)
 

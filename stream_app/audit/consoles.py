@@ -12,7 +12,8 @@ from stream_app.records.journal import AlarmJournal
 from stream_app.records.names import encode
 
 _LEAST_GAP = 7 * DAY
-_GAP_FACTOR = 100
+_GAP_FACTOR = 20  # times the longest ordinary silence
+_ALARMS_A_GAP = 100
 
 
 class Consoles(NamedTuple):
@@ -58,10 +59,8 @@ def _on_record(time: Array, end: int) -> Array:
     """Rows of start and end. A silence far longer than the rest is a gap between exports, and would flatter rates."""
     time = np.append(time, end)
     silences = np.diff(time)
-    gaps = np.flatnonzero(silences > _LEAST_GAP)
-    if len(gaps) * _GAP_FACTOR < len(silences):
-        usual = (silences.sum() - silences[gaps].sum()) / (len(silences) - len(gaps))
-        gaps = gaps[silences[gaps] > _GAP_FACTOR * usual]
-    else:
-        gaps = gaps[:0]
+    most = len(silences) // _ALARMS_A_GAP
+    longest = np.sort(np.partition(silences, -most - 1)[-most - 1 :])
+    apart = longest[1:][longest[1:] > np.maximum(_GAP_FACTOR * longest[:-1], _LEAST_GAP)]
+    gaps = np.flatnonzero(silences >= apart[0]) if len(apart) else np.zeros(0, np.int64)
     return np.stack([time[np.append(0, gaps + 1)], time[np.append(gaps, -1)]], axis=1)

@@ -9,6 +9,7 @@ from stream_app.audit.together import Together, period_of
 from stream_app.compiled import Array
 
 TOP_TEN_SHARE = 0.05
+_TOO_FEW_TO_REVIEW = 10
 _ACTIONS: dict[FixKind, str] = {
     "chattering": "Add a deadband or an off-delay, so that a bout is one alarm.",
     "fleeting": "Add an on-delay of {}.",
@@ -53,13 +54,17 @@ class Plan:
     def suppress(self, recurring: Recurring) -> None:
         for pattern, numbers in recurring.cascades()[:LISTED]:
             subject = f"Flood {pattern.name}" + f", led by {pattern.led_by()}" * bool(pattern.led_by())
-            self._remove("pattern", subject, followers(self._tags.log, pattern, recurring.floods.take(numbers)))
+            rows = followers(self._tags.log, pattern, recurring.floods.take(numbers), self.left)
+            self._remove("pattern", subject, rows)
 
     def review(self) -> None:
         """The alarms that would still be among the ten most frequent, and more than their part of the target."""
         tags = self._tags
-        for subject, count in tags.worst(self.left[tags.order]):
-            if count > max(LISTED, len(tags.log) * TOP_TEN_SHARE / LISTED):
+        worst, allowed = tags.worst(self.left[tags.order]), len(tags.log) * TOP_TEN_SHARE
+        if sum(count for _, count in worst) <= allowed:
+            return
+        for subject, count in worst:
+            if count > max(_TOO_FEW_TO_REVIEW, allowed / LISTED):
                 self._remove("frequent", tags.named(subject).label, tags.order[tags.of(subject)])
 
     def advise(self, kind: FixKind, subject: str) -> None:

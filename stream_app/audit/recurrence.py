@@ -43,8 +43,8 @@ def find_recurring(log: AlarmBatch, consoles: Consoles, floods: Episodes) -> Rec
     return max(choices, key=lambda choice: sum(pattern.floods for pattern, _ in choice.cascades()))
 
 
-def followers(log: AlarmBatch, pattern: FloodPattern, floods: Episodes) -> Array:
-    """The rows of the pattern's usual alarms in these floods, but for the first in each."""
+def followers(log: AlarmBatch, pattern: FloodPattern, floods: Episodes, left: Array) -> Array:
+    """Of the rows left, those of the pattern's usual alarms in these floods, but for the first in each."""
     rows, flood = floods.rows()
     kinds, usual = len(log.alarm_names), pattern.usual()
     keys = log.alarm[rows] + (log.source[rows].astype(np.int64) * kinds if usual[0].source else 0)
@@ -52,5 +52,5 @@ def followers(log: AlarmBatch, pattern: FloodPattern, floods: Episodes) -> Array
         log.alarm_names.index(member.alarm) + (log.source_names.index(member.source) * kinds if member.source else 0)
         for member in usual
     ]
-    is_usual = np.isin(keys, wanted)
+    is_usual = np.isin(keys, wanted) & left[rows]
     return np.asarray(rows[is_usual][~changes(flood[is_usual])])

@@ -6,6 +6,7 @@ import msgspec
 import typer
 
 from stream_app.audit.settings import AuditSettings
+from stream_app.cli.inputs import say_read
 from stream_app.cli.options import Logs, options_of, reads_logs
 from stream_app.cli.terminal import progress_bars, say
 from stream_app.options import updated
@@ -35,8 +36,7 @@ def audit(
     settings, options = updated(AuditSettings(), auditing), ReadOptions(**reading)
     with progress_bars() as progress, open_tables(logs, options, lambda cells: count_roles(cells, options)) as tables:
         journal, account = read_journal(tables, options, progress)
-    for line in (*account.bad_row_lines(), account.summary(), *(f"  {layout}" for layout in account.layouts)):
-        say(line)
+    say_read(account)
     with progress_bars() as progress:
         result = audit_journal(journal, settings, listed(options.source) == [SOURCE_IS_FILE], progress)
     if report:
