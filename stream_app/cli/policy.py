@@ -1,14 +1,19 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
-from stream_app.cli.options import _SPELLING_OPTIONS, option_group, options_of, text_option
+from stream_app.cli.options import _SPELLING_OPTIONS, Maintenance, option_group, options_of, reads_readings, text_option
 from stream_app.cli.terminal import progress_bars, say
+from stream_app.life.settings import EndingSettings, LifeSettings
 from stream_app.options import updated
-from stream_app.policy.settings import PolicySettings
+from stream_app.policy.settings import MaintenanceSettings, PolicySettings
+
+if TYPE_CHECKING:
+    from stream_app.engine.model import Model
+    from stream_app.policy.model import Policy
 
 app = typer.Typer(help="Learn which action to take when.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -45,11 +50,94 @@ def fit(
     from stream_app.policy import fitting
 
     settings, names, options = updated(PolicySettings(), given), EpisodeColumns(**columns), ReadOptions(**reading)
+    _model_at(output, [episodes])
     with open_tables([episodes], options, names.count_roles) as tables:
         table = read_episodes(tables, names, options)
     for note in table.notes:
         say(note)
     with progress_bars() as progress:
         policy, report = fitting.fit(table.episodes, table.given, settings, progress)
-    sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
-    say(report.verdict)
+    remarks = _store(policy, output)
+    if sys.stdout.isatty():
+        from stream_app.cli.policy_display import print_policy
+
+        print_policy(report)
+    else:
+        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+    for line in (report.verdict, *remarks):
+        say(line)
+
+
+@app.command()
+@reads_readings
+@options_of("given", MaintenanceSettings, EndingSettings, LifeSettings)
+def maintain(
+    histories: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="HISTORIES...", help="Health messages or tables with a column life; or units' readings."
+        ),
+    ],
+    *,
+    costs: Annotated[str, typer.Option(metavar="TABLE", help="A table of costs, or as in replace=1,failure=10.")],
+    maintenance: Maintenance = None,
+    output: Output = None,
+    given: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Learn when to run on, inspect or replace, at the least cost a cycle."""
+    from stream_app.files.costs import count_cost_roles, is_spelt_out, parse_costs, read_costs
+    from stream_app.files.lives import read_lives
+    from stream_app.files.log import read_files
+    from stream_app.files.maintenance import maintenance_options
+    from stream_app.files.opening import open_tables
+    from stream_app.files.options import ReadOptions
+    from stream_app.files.readings import count_reading_roles
+    from stream_app.policy.maintenance import fit_maintenance
+
+    settings, options = updated(MaintenanceSettings(), given), ReadOptions(**reading)
+    endings, life = updated(EndingSettings(), given), updated(LifeSettings(), given)
+    old = _model_at(output, [*histories, Path(costs), *filter(None, [maintenance])])
+    if is_spelt_out(costs):
+        prices = parse_costs(costs)
+    else:
+        with open_tables([Path(costs)], ReadOptions(decimal=options.decimal), count_cost_roles) as tables:
+            prices = read_costs(tables)
+    log, log_report = read_files([maintenance], maintenance_options(options)) if maintenance else (None, None)
+    with progress_bars() as progress:
+        with open_tables(histories, options, lambda cells: count_reading_roles(cells, options)) as tables:
+            plant = read_lives(tables, options, log, endings, life, old.life if old else None, progress)
+        for line in (*(log_report.bad_row_lines() if log_report else ()), *plant.bad_rows, *plant.notes):
+            say(line)
+        policy, report = fit_maintenance(plant.lives, plant.unit, prices, settings, progress)
+    remarks = _store(policy, output)
+    if output and not (old and old.life):
+        remarks.append(f"It has no life model yet, so it gives no advice. `forewarn life train -o {output}` adds one.")
+    if sys.stdout.isatty():
+        from stream_app.cli.policy_display import print_maintenance
+
+        print_maintenance(report)
+    else:
+        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+    for line in (report.verdict, *remarks):
+        say(line)
+
+
+def _model_at(output: Path | None, inputs: list[Path]) -> "Model | None":
+    """Refuses an output that cannot be written, before the work."""
+    if not output:
+        return None
+    from stream_app.files.atomic import check_destination
+    from stream_app.files.model_parts import model_to_update
+
+    check_destination(output, inputs)
+    return model_to_update(output)
+
+
+def _store(policy: "Policy", output: Path | None) -> list[str]:
+    if not output:
+        return []
+    from stream_app.files.model_parts import replace_parts
+
+    model, remarks = replace_parts(output, policy=policy)
+    return [*remarks, f"Wrote model {model.id} to {output}."]

@@ -78,7 +78,10 @@ def _between_modes(ordered: Array) -> _Cutter:
 def _k_means(ordered: Array) -> _Cutter:
     from sklearn.cluster import k_means
 
-    points, weights = np.unique(_summary(ordered), return_counts=True)
+    summary = _summary(ordered)
+    # Points that the library's arithmetic cannot tell apart are one.
+    _, firsts, weights = np.unique((summary / np.ptp(summary)).round(6), return_index=True, return_counts=True)
+    points = summary[firsts]
 
     def cut(bins: int) -> Array:
         if len(points) <= bins:

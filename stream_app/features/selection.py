@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
+import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
@@ -84,22 +85,32 @@ class Selection(NamedTuple):
 def select_forward(
     candidates: Sequence[Candidate], objective: Objective, rows: int, most: int, progress: Callable[[float], None]
 ) -> Selection:
-    """Add the feature that gains most, until there are `most` or none gains anything."""
-    features: list[Feature] = []
-    states, left = Partition.whole(rows), [candidate for candidate in candidates if candidate.rough_forms]
-    while left and len(features) < most:
-        progress(len(features) / most)
+    """Add the feature that gains most, until there are `most` or none gains anything. Drop those made needless."""
+    chosen: list[_Trial] = []
+    left = [candidate for candidate in candidates if candidate.rough_forms]
+    while left and len(chosen) < most:
+        progress(len(chosen) / most)
+        states = _states_of(chosen, rows)
         added = _best_single(left, states, objective)
-        if not added and len(features) + 2 <= most:
+        if not added and len(chosen) + 2 <= most:
             added = _best_pair(left, states, objective)
         if not added:
             break
-        for _, candidate, feature in added:
-            features.append(feature)
-            states = _split(states, candidate, feature)
-            left = [other for other in left if candidate not in (other, *other.twins)]
+        chosen += added
+        left = [other for other in left if not any(trial.candidate in (other, *other.twins) for trial in added)]
+    for trial in chosen[:-1]:
+        others = [other for other in chosen if other is not trial]
+        if objective(_states_of(others, rows), len(candidates))(_states_of(chosen, rows)) <= 0:
+            chosen = others
     progress(1.0)
-    return Selection(features, states)
+    return Selection([trial.feature for trial in chosen], _states_of(chosen, rows))
+
+
+def _states_of(trials: list[_Trial], rows: int) -> Partition:
+    states = Partition.whole(rows)
+    for _, candidate, feature in trials:
+        states = _split(states, candidate, feature)
+    return states
 
 
 def _best_single(candidates: list[Candidate], states: Partition, objective: Objective) -> list[_Trial]:
@@ -109,8 +120,18 @@ def _best_single(candidates: list[Candidate], states: Partition, objective: Obje
     leaders = [trial.candidate for trial in sorted(screened, key=lambda trial: -trial.gain)[:_SHORTLIST]]
     finalists = [candidate for leader in leaders for candidate in (leader, *leader.twins[:_SHORTLIST])]
     trials = (_best_form(finalist, finalist.all_forms, states, gain) for finalist in finalists if finalist.all_forms)
-    best = max(trials, key=lambda trial: trial.gain)
+    best = _without_idle_edges(max(trials, key=lambda trial: trial.gain), states, gain)
     return [best] if best.gain > 0 else []
+
+
+def _without_idle_edges(trial: _Trial, states: Partition, gain: Gain) -> _Trial:
+    """Many bins may have won for the sake of one well-placed edge."""
+    while (edges := trial.feature.edges) is not None and len(edges) > 1:
+        forms = [msgspec.structs.replace(trial.feature, edges=np.delete(edges, edge)) for edge in range(len(edges))]
+        if (simpler := _best_form(trial.candidate, forms, states, gain)).gain < trial.gain:
+            break
+        trial = simpler
+    return trial
 
 
 def _best_pair(candidates: list[Candidate], states: Partition, objective: Objective) -> list[_Trial]:

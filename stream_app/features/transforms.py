@@ -107,6 +107,12 @@ class Feature(msgspec.Struct, frozen=True, eq=False):
     def column_names(self) -> set[str]:
         return {part.column for part in self.compression.inputs} if self.compression else {self.name}
 
+    @property
+    def text_column_names(self) -> set[str]:
+        inputs = self.compression.inputs if self.compression else []
+        levels = [(part.column, part.level) for part in inputs] + [(self.name, level) for level in self.levels]
+        return {name for name, level in levels if isinstance(level, str) and level != MISSING}
+
     def codes(self, columns: Mapping[str, Column]) -> Array:
         if self.compression:
             return self.codes_of(Column(self.name, self.compression.apply(columns)[:, 0]))
@@ -116,14 +122,14 @@ class Feature(msgspec.Struct, frozen=True, eq=False):
         return column.positions_in(self.levels) if self.edges is None else bins_of(column.numbers, self.edges)
 
     def describe(self, first: int, last: int) -> str:
-        """A level, or a run of bins, in words."""
+        """A level, or a run of bins, in words; nothing for all bins."""
         if self.edges is None:
             return f"{self.name} is {spell(self.levels[first])}"
         if first > len(self.edges):
             return f"{self.name} is missing"
         above = [f"above {spell(self.edges[first - 1])}"] if first else []
         up_to = [f"up to {spell(self.edges[last])}"] if last < len(self.edges) else []
-        return f"{self.name} {' '.join(above + up_to) or 'of any size'}"
+        return " ".join([self.name, *above, *up_to]) if above or up_to else ""
 
 
 def spell(level: Level) -> str:

@@ -8,12 +8,14 @@ import numpy as np
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
+from stream_app.features.columns import Column
 from stream_app.files.coded import Coded
 from stream_app.files.columns import column_key, matching_columns, missing_column, named_columns
 from stream_app.files.options import NO_STATE, Names, ReadOptions, listed
 from stream_app.files.table import Table
 from stream_app.files.whole_table import WholeTable
 from stream_app.policy.episodes import MAX_LABELS, Episodes
+from stream_app.policy.model import Policy
 
 MAX_COLUMNS = 1000
 _ORDER = "(time)?step(no|nr|number|index)?|timestamp|datetime"
@@ -52,7 +54,13 @@ def read_episodes(tables: Sequence[Table], names: EpisodeColumns, options: ReadO
     given = list(dict.fromkeys(_named(table, names.features, "features")))
     if len(reward) > 1 or len({*episode, *action, *reward}) < len(episode + action + reward):
         raise InputError("--episode, --action and --reward each need a column of their own, and --reward just one.")
-    features = given or _other_columns(table, episode + action + reward + _named(table, options.ignore, "ignore"))
+    if {*given} & {*episode}:
+        raise InputError("--features names the episode column, whose values never come again. Name other columns.")
+    # Columns that are not in the state still serve to value the policy.
+    features = given + _other_columns(
+        table, episode + action + reward + given + _named(table, options.ignore, "ignore")
+    )
+    _refuse_unusable_columns(table, features)
     order = _order_column(table, names.order)
     whole = WholeTable(table, episode + action + reward + features + order)
 
@@ -85,7 +93,20 @@ def read_episodes(tables: Sequence[Table], names: EpisodeColumns, options: ReadO
         notes.append(f"{no_reward.sum():,} blank rewards count as 0.")
     if not given and (wordy := [name for name, column in columns.items() if len(column.labels) > MAX_LABELS]):
         notes.append(f"Not searched, as text with over {MAX_LABELS} values: {', '.join(map(shorten, wordy[:10]))}.")
-    return EpisodeTable(episodes, list(columns) if given else [], notes)
+    return EpisodeTable(episodes, list(columns)[: len(given)], notes)
+
+
+def read_observations(table: Table, policy: Policy) -> dict[str, Column]:
+    """The columns that a policy needs, each as text or as numbers as it was when the policy was fitted."""
+    positions = {name: named_columns(table, [name]) for name in sorted(policy.column_names)}
+    if absent := [name for name, found in positions.items() if not found]:
+        raise missing_column(table, f"has no column {shorten(absent[0])}, which the policy needs")
+    whole = WholeTable(table, [0, *(found[0] for found in positions.values())])
+    texts = {name for feature in policy.features for name in feature.text_column_names}
+    return {
+        name: whole.as_text(position, slice(None)) if name in texts else Column(name, whole.numbers(position))
+        for name, (position, *_) in positions.items()
+    }
 
 
 def _named(table: Table, names: Names, option: str) -> list[int]:
@@ -97,15 +118,15 @@ def _named(table: Table, names: Names, option: str) -> list[int]:
 
 def _other_columns(table: Table, taken: list[int]) -> list[int]:
     taken = taken + matching_columns(table, _ROW_NUMBERS, [])
-    others = [position for position in range(len(table.columns)) if position not in taken]
-    if not 0 < len(others) <= MAX_COLUMNS:
-        raise InputError(
-            f"{table.name} has {len(others):,} columns to take features from; the search needs 1 to {MAX_COLUMNS:,}."
-        )
-    if len({table.columns[position] for position in others}) < len(others):
-        names = [table.columns[position] for position in others]
+    return [position for position in range(len(table.columns)) if position not in taken]
+
+
+def _refuse_unusable_columns(table: Table, features: list[int]) -> None:
+    names = [table.columns[position] for position in features]
+    if not 0 < len(names) <= MAX_COLUMNS:
+        raise InputError(f"{table.name} has {len(names):,} columns for features; 1 to {MAX_COLUMNS:,} are needed.")
+    if len(set(names)) < len(names):
         raise InputError(f"{table.name} has several columns named {shorten(max(names, key=names.count))}. Rename them.")
-    return others
 
 
 def _order_column(table: Table, names: Names) -> list[int]:

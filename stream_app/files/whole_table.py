@@ -76,7 +76,10 @@ class WholeTable:
         stray = np.isnan(numbers) & ~self.is_blank(position)[rows]
         if not stray.any() or (stray.mean() < _STRAY_TEXT and len(np.unique(numbers)) > MAX_CATEGORIES + 1):
             return Column(name, numbers)
-        text = self.text(position)
+        return self.as_text(position, rows)
+
+    def as_text(self, position: int, rows: Array | slice) -> Column:
+        name, text = self.table.columns[position], self.text(position)
         used, codes = np.unique(text.codes[rows], return_inverse=True)
         return Column(name, codes.astype(np.float64), [text.values[code] for code in used])
 

@@ -1,7 +1,7 @@
 """Logged episodes: each row has the action that led to it, the reward received, and what was then observed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -87,6 +87,16 @@ class Episodes:
         """Each episode's discounted rewards."""
         moves = self.moves
         return np.bincount(moves.episode, moves.reward * discount ** self.position[moves.row], len(self))
+
+    def levelled(self) -> "Episodes":
+        """With rewards of mean 0, if all episodes are equally long.
+
+        That changes every policy's value alike. But a process takes the ends for chance, and would prefer the actions
+        that happened to come less often last, the more so the higher the rewards.
+        """
+        if np.ptp(np.bincount(self.episode)):
+            return self
+        return replace(self, reward=self.reward - self.moves.reward.mean())
 
     def take(self, chosen: Array) -> "Episodes":
         """Those for which `chosen` is true."""

@@ -36,7 +36,7 @@ def fit(
         if settings.objective == "ecr":
             features = search(episodes, settings, progress, "Searching all episodes")
     features, tested = _with_all_levels(features, episodes), _with_all_levels(tested, episodes)
-    policy, process = _make_rules(episodes, features, settings)
+    policy, process = _make_rules(episodes.levelled(), features, settings)
     found = judge(episodes, tested, held_out, settings)
     states = sum(len(rule.states) for rule in policy.rules)
     return policy, PolicyReport(

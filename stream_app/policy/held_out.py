@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 from sklearn.tree import DecisionTreeRegressor
 
 from stream_app.compiled import Array
@@ -13,10 +12,9 @@ from stream_app.features.selection import Partition
 from stream_app.features.transforms import Feature
 from stream_app.policy.episodes import Episodes
 from stream_app.policy.objectives import best_actions
-from stream_app.policy.off_policy import estimate, standard_error
+from stream_app.policy.off_policy import estimate, interval
 from stream_app.policy.settings import PolicySettings
 
-CONFIDENCE = 0.95
 _ROUNDS = 3
 _MOVES_A_LEAF = 30
 _MAX_LEAVES = 64
@@ -34,7 +32,8 @@ class HeldOut(NamedTuple):
 
 def judge(episodes: Episodes, features: Sequence[Feature], held_out: Array, settings: PolicySettings) -> HeldOut:
     """Make rules on these features without the `held_out` episodes, and value them on those alone."""
-    known, tested = episodes.take(~held_out), episodes.take(held_out)
+    levelled = episodes.levelled()
+    known, tested = levelled.take(~held_out), levelled.take(held_out)
     is_tested, states = held_out[episodes.episode], episodes.states(features)
     steps = known.steps(Partition(states.state[~is_tested], states.size))
     action = best_actions(steps, states.size, known.usual_action, settings)[states.state]
@@ -42,12 +41,13 @@ def judge(episodes: Episodes, features: Sequence[Feature], held_out: Array, sett
     clues = _clues(episodes, states, action)
     tree = _grow_tree(known, clues[~is_tested], action[~is_tested], settings.discount)
     agrees = action[is_tested][tested.moves.row] == tested.moves.action
-    found = estimate(tested, _cells(tree, clues[is_tested], action[is_tested]), agrees, settings.discount, by_step=True)
+    cells = _with_common_states(_cells(tree, clues[is_tested], action[is_tested]), states.state[is_tested])
+    found = estimate(tested, cells, agrees, settings.discount, by_step=True)
 
     returns = tested.returns(settings.discount)
-    logged = float(returns.mean())
-    gain = _interval(found.value - logged, found.influence - (returns - logged) / len(returns))
-    return HeldOut(found.value, _interval(found.value, found.influence), logged, gain, found.unmatched)
+    gain, logged = found.value - float(returns.mean()), float(episodes.returns(settings.discount)[held_out].mean())
+    gain_interval = interval(gain, found.influence - (returns - returns.mean()) / len(returns))
+    return HeldOut(logged + gain, interval(logged + gain, found.influence), logged, gain_interval, found.unmatched)
 
 
 def _clues(episodes: Episodes, states: Partition, action: Array) -> Array:
@@ -79,7 +79,8 @@ def _grow_tree(known: Episodes, clues: Array, action: Array, discount: float) ->
             min_impurity_decrease=_LEAST_EXPLAINED / np.sqrt(len(targets)) / len(sample),
             random_state=0,
         ).fit(clues[moves.row[sample]], table[sample])
-        ahead = estimate(known, _cells(tree, clues, action), agrees, discount).ahead
+        cells = _cells(tree, clues, action)
+        ahead = np.append(estimate(known, cells, agrees, discount).ahead[cells.state], 0)
         targets.append(when_followed(ahead[moves.next_row]))
     return tree
 
@@ -89,7 +90,8 @@ def _cells(tree: DecisionTreeRegressor, clues: Array, action: Array) -> Partitio
     return leaves.split(action, int(action.max()) + 1)
 
 
-def _interval(value: float, influence: Array) -> tuple[float, float]:
-    degrees = len(influence) - 1
-    margin = float(stdtrit(degrees, (1 + CONFIDENCE) / 2) * standard_error(influence) * np.sqrt(1 + 1 / degrees))
-    return value - margin, value + margin
+def _with_common_states(cells: Partition, state: Array) -> Partition:
+    """The policy's own states split the cells further, where they have rows enough."""
+    finer = cells.split(state, int(state.max()) + 1)
+    is_common = np.bincount(finer.state) >= max(_MOVES_A_LEAF, len(state) / _MAX_LEAVES)
+    return cells.split((is_common * is_common.cumsum())[finer.state], int(is_common.sum()) + 1)

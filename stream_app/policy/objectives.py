@@ -12,7 +12,8 @@ from stream_app.policy.process import NO_RULE, Steps, count_process, solve
 from stream_app.policy.settings import PolicySettings
 
 FOLDS = 5
-_FALSE_FEATURES = 0.05  # the chance, at each step, of picking one that is of no use
+_FALSE_FEATURES = 0.1  # about the chance, at each step, of picking one that is of no use
+_MOVES_A_STATE = 3  # a state must pay for itself with as much reward as so many moves vary by
 _ROUNDING = 1e-5  # of the rewards' spread: value iteration is no more exact
 
 
@@ -51,15 +52,18 @@ class HeldOutObjective:
         fold_of_move = self.fold[episodes.moves.episode]
         self._folds = [(np.flatnonzero(fold_of_move == n), (fold_of_move != n) * 1.0) for n in range(FOLDS)]
         self._spread = float(episodes.moves.reward.std())
+        horizon = (settings.discount ** episodes.position[episodes.moves.row]).sum() / len(episodes)
+        self._price = _MOVES_A_STATE * self._spread * float(horizon) / len(fold_of_move)
 
     def __call__(self, states: Partition, rivals: int) -> Gain:
-        before, doubt = self._agreement(states), NormalDist().inv_cdf(1 - _FALSE_FEATURES / rivals)
-        return lambda finer: self._gain(before, self._agreement(finer), finer, doubt)
+        before, doubt = self._agreement(states), _doubt(rivals)
+        return lambda finer: (
+            self._gain(before, self._agreement(finer), finer, doubt) - self._price * (finer.size - states.size)
+        )
 
     def prefers(self, states: Partition, to: Partition) -> bool:
         """Whether the policy on `states` is surely better than that on others, which need not be coarser."""
-        doubt = NormalDist().inv_cdf(1 - _FALSE_FEATURES)
-        return self._gain(self._agreement(to), self._agreement(states), to.split(*states), doubt) > 0
+        return self._gain(self._agreement(to), self._agreement(states), to.split(*states), _doubt(1)) > 0
 
     def _agreement(self, states: Partition) -> Array:
         steps = self._episodes.steps(states)
@@ -75,4 +79,10 @@ class HeldOutObjective:
         old, new = (estimate(self._episodes, cells, agrees, self._settings.discount) for agrees in (before, after))
         # An action that the log avoids in a state is presumed to be avoided for a reason.
         gain = new.value - old.value - self._spread * (new.untried - old.untried + _ROUNDING)
-        return gain - doubt * standard_error(new.influence - old.influence)
+        # Nor is the old policy protected by leading to where little is known.
+        return gain - doubt * min(standard_error(new.influence - old.influence), standard_error(new.influence))
+
+
+def _doubt(rivals: int) -> float:
+    """In standard errors. Folds teach each other, so a useless feature's gain has twice the variance that it shows."""
+    return 2**0.5 * NormalDist().inv_cdf(1 - _FALSE_FEATURES / rivals)

@@ -7,13 +7,17 @@ together they give the policy's value. Where the log never did so, what it did i
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from stream_app.compiled import Array
 from stream_app.features.selection import Partition
 from stream_app.policy.episodes import Episodes
 from stream_app.policy.process import Steps, count_process, occupancy, solve
 
-_ENOUGH_AT_A_STEP = 3
+CONFIDENCE = 0.95
+_MAX_LAYERS = 100
+_MOVES_A_NODE = 30
+_BORROWED_MOVES = 2
 _PLAINLY_UNTRIED = 20  # moves from a cell, of which none is the policy's
 
 
@@ -22,56 +26,81 @@ class Estimate(NamedTuple):
     influence: Array  # by episode: its share of the estimate's error
     untried: float  # discounted moves from cells in which the log plainly avoids the policy's action
     unmatched: float  # the share of discounted moves for which another action stood in
-    ahead: Array  # by row, and 0 for one past them: the value from there on
+    ahead: Array  # by cell: the value of starting there
 
 
 def standard_error(influence: Array) -> float:
     return float(np.sqrt(influence @ influence))
 
 
+def interval(value: float, influence: Array) -> tuple[float, float]:
+    degrees = len(influence) - 1
+    margin = float(stdtrit(degrees, (1 + CONFIDENCE) / 2) * standard_error(influence) * np.sqrt(1 + 1 / degrees))
+    return value - margin, value + margin
+
+
 def estimate(episodes: Episodes, cells: Partition, agrees: Array, discount: float, by_step: bool = False) -> Estimate:
     """`agrees` says of each move whether its action is the policy's.
 
-    `by_step` keeps an episode's first, second, ... steps apart where each has moves enough. Without it, episodes of
-    a fixed length would seem to end at random.
+    `by_step` gives the chain a layer of cells for an episode's first step, one for its second, and so on. Without
+    that, episodes of a fixed length would seem to end at random.
     """
-    moves = episodes.moves
-    origin = cells.state[moves.row]
+    moves, cell = episodes.moves, np.append(cells.state, -1)
+    origin = cell[moves.row]
     matches = np.bincount(origin, agrees, cells.size)
     used = np.flatnonzero(agrees | (matches == 0)[origin])
-    nodes, origin, cell_of_node = cells, origin[used], np.arange(cells.size)
+    layers, layer = 1, np.zeros(len(used), np.int64)
     if by_step:
-        nodes, cell_of_node = _with_steps(episodes, cells, moves.row[used])
-        own = used[nodes.state[moves.row[used]] >= cells.size]
-        origin, used = np.concatenate([origin, nodes.state[moves.row[own]]]), np.concatenate([used, own])
-
-    node = np.append(nodes.state, nodes.size)
-    steps = Steps(origin, node[moves.next_row[used]], np.zeros_like(used), moves.reward[used], np.ones(len(used)))
-    chain, starts = count_process(steps, nodes.size), node[episodes.start_rows]
+        layers = min(int(episodes.position.max()), _MAX_LAYERS)
+        used, layer = _in_layers(episodes, origin, used, layers)
+    nodes, target, starts = layers * cells.size, cell[moves.next_row[used]], cell[episodes.start_rows]
+    ends = (target < 0) | (by_step and layers < _MAX_LAYERS) & (layer == layers - 1)
+    steps = Steps(
+        layer * cells.size + origin[used],
+        np.where(ends, nodes, np.minimum(layer + 1, layers - 1) * cells.size + target),
+        np.zeros_like(used),
+        moves.reward[used],
+        np.ones(len(used)),
+    )
+    chain, starts = count_process(steps, nodes), np.where(starts < 0, nodes, starts)
     value = solve(chain, discount).value
-    visits = occupancy(chain, np.bincount(starts, minlength=nodes.size + 1) / len(starts), discount)[:-1]
+    visits = occupancy(chain, np.bincount(starts, minlength=nodes + 1) / len(starts), discount)[:-1]
 
-    seen = np.bincount(origin, minlength=nodes.size)
-    # A mean leaves smaller surprises among its own moves than among new ones.
-    weights = visits / np.sqrt(np.maximum(seen * (seen - 1), 1))
-    surprises = steps.reward + discount * value[steps.target] - value[origin]
-    mean = float(value[starts].mean())
-    influence = np.bincount(moves.episode[used], weights[origin] * surprises, len(starts))
-    unmatched = matches[cell_of_node] == 0
+    mean, seen = float(value[starts].mean()), np.bincount(steps.origin, minlength=nodes)
+    errors = _errors(steps.reward + discount * value[steps.target] - value[steps.origin], seen[steps.origin])
+    influence = np.bincount(moves.episode[used], visits[steps.origin] * errors, len(starts))
+    unmatched = np.tile(matches == 0, layers)
     return Estimate(
         mean,
         influence + (value[starts] - mean) / len(starts),
-        float(visits[unmatched & (seen[cell_of_node] >= _PLAINLY_UNTRIED)].sum()),
+        float(visits[unmatched & (seen >= _PLAINLY_UNTRIED)].sum()),
         float(visits[unmatched].sum() / (visits.sum() or 1)),
-        value[node],
+        value[: cells.size],
     )
 
 
-def _with_steps(episodes: Episodes, cells: Partition, used_rows: Array) -> tuple[Partition, Array]:
-    """The cells, followed by a node for each cell and step with moves enough; and each node's cell."""
-    timed = cells.split(episodes.position, int(episodes.position.max()) + 1)
-    is_kept = np.bincount(timed.state[used_rows], minlength=timed.size) >= _ENOUGH_AT_A_STEP
-    node = np.where(is_kept[timed.state], cells.size + is_kept.cumsum()[timed.state] - 1, cells.state)
-    cell_of_node = np.arange(cells.size + is_kept.sum())
-    cell_of_node[node] = cells.state
-    return Partition(node, len(cell_of_node)), cell_of_node
+def _errors(surprises: Array, seen: Array) -> Array:
+    """Each move's share of the error of a mean of `seen`. A few moves hide their spread, so they borrow the others'."""
+    usual = surprises @ surprises / max(float((1 - 1 / seen).sum()), 1.0)
+    variances = (seen * surprises**2 + _BORROWED_MOVES * usual) / (seen - 1 + _BORROWED_MOVES)
+    return np.asarray(np.copysign(np.sqrt(variances), surprises) / seen)
+
+
+def _in_layers(episodes: Episodes, origin: Array, used: Array, layers: int) -> tuple[Array, Array]:
+    """For each layer and cell, the moves made there at that step, and enough from the nearest steps; and their layers.
+
+    Steps that mostly end an episode and steps that mostly do not lend each other none, if that can be helped.
+    """
+    position = episodes.position[episodes.moves.row]
+    is_final = np.bincount(position, episodes.moves.next_row == episodes.rows) > np.bincount(position) / 2
+    position, is_final = np.minimum(position, layers - 1), is_final & (layers < _MAX_LAYERS)
+    parts, layer_of_part = [], []
+    for cell in np.unique(origin[used]):
+        own = used[origin[used] == cell]
+        for layer in range(layers):
+            alike = is_final[position[own]] == is_final[layer]
+            lenders = own[alike] if alike.any() else own
+            distance = np.abs(position[lenders] - layer)
+            parts.append(lenders[distance <= np.searchsorted(np.bincount(distance).cumsum(), _MOVES_A_NODE)])
+            layer_of_part.append(layer)
+    return np.concatenate(parts), np.repeat(layer_of_part, [len(part) for part in parts])

@@ -5,6 +5,7 @@ import msgspec
 from stream_app.features.columns import Level
 from stream_app.features.transforms import Feature
 from stream_app.policy.model import Policy
+from stream_app.policy.settings import Costs
 
 
 class FeatureReport(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -55,4 +56,27 @@ class PolicyReport(msgspec.Struct, frozen=True, kw_only=True):
     usual_action: str
     verdict: str
     feature_details: list[FeatureReport]
+    rules: list[RuleReport]
+
+
+class Strategy(msgspec.Struct, frozen=True, omit_defaults=True):
+    cost: float  # a cycle, or an hour
+    interval: tuple[float, float]
+    failures: int
+    mean_life: float
+    setting: float | None = None  # the best age or threshold on all lives
+
+
+class MaintenanceReport(msgspec.Struct, frozen=True, kw_only=True):
+    unit: str
+    lives: int
+    failures: int
+    costs: Costs
+    policy: Strategy
+    fixed_age: Strategy
+    life_threshold: Strategy
+    perfect_foresight: Strategy
+    as_logged: Strategy
+    saving_over_fixed_age: float
+    verdict: str
     rules: list[RuleReport]

@@ -27,8 +27,9 @@ def search(episodes: Episodes, settings: PolicySettings, progress: Progress, ste
         candidates = plain + _components(episodes, columns, settings.discount, None)
         return select(candidates, EcrObjective(episodes, settings), 0, 1).features
 
-    objective = HeldOutObjective(episodes, settings)
-    components = _components(episodes, columns, settings.discount, objective.fold)
+    levelled = episodes.levelled()
+    objective = HeldOutObjective(levelled, settings)
+    components = _components(levelled, columns, settings.discount, objective.fold)
     readable = select(plain, objective, 0, 2 if components else 1)
     if not components:
         return readable.features

@@ -15,7 +15,7 @@ def runs(features: Sequence[Feature], states: Sequence[State], actions: Sequence
         goes_on = end < len(states) and actions[end] == actions[start] and edges is not None and state[-1] < len(edges)
         if not (goes_on and states[end] == (*state[:-1], state[-1] + 1)):
             parts = [feature.describe(*codes) for feature, *codes in zip(features, states[start], state, strict=True)]
-            yield slice(start, end), " and ".join(parts) or "always"
+            yield slice(start, end), " and ".join(filter(None, parts)) or "always"
             start = end
 
 
