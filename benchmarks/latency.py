@@ -10,8 +10,7 @@ import numpy as np
 
 from benchmarks.common import deployment, local_broker, preset_log, preset_model_file, show
 from stream_app.kafka.clients import Clients
-from stream_app.kafka.publishing import input_message
-from stream_app.records.durations import SECOND
+from stream_app.kafka.publishing import input_messages
 from tests.support import events_of
 
 RATE, SECONDS, WARM_UP_SECONDS = 10_000, 50, 20
@@ -33,7 +32,7 @@ def send(connection, messages):
 
 def main():
     events, model = events_of(preset_log(RATE * SECONDS)), preset_model_file()
-    messages = [(source, input_message(round(at * SECOND), source, alarm)) for at, source, alarm in events]
+    messages = list(zip((source for _, source, _ in events), input_messages(preset_log(RATE * SECONDS)), strict=True))
     with local_broker() as broker, deployment(broker) as service, ProcessPoolExecutor(1, get_context("spawn")) as pool:
         service.worker("--model", model).ready()
         sending, received = pool.submit(send, service.clients.connection, messages), []

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
 _API = {
     "alarms": ("TrainedModel", "evaluate", "find_sequences", "load", "read_log", "replay", "simulate", "train"),
-    "anomalies": ("AnomalyDetector", "read_readings", "score"),
+    "anomalies": ("read_readings", "score", "simulate_sensors"),
+    "detector": ("AnomalyDetector",),
     "audit": ("audit_alarms",),
     "itemsets": ("find_itemsets",),
     "life": ("evaluate_life", "predict_life", "train_life"),

@@ -12,9 +12,11 @@ import pytest
 
 from stream_app.engine.json_lines import to_json_lines
 from stream_app.engine.model import Model
+from stream_app.engine.plant_replay import replay_plant
 from stream_app.engine.replay import replay_log
 from stream_app.engine.rulebook import Rulebook
-from stream_app.engine.settings import EngineSettings
+from stream_app.engine.settings import EngineSettings, RetrainingSettings, SensorSettings
+from stream_app.options import updated
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import HOUR, SECOND
 from stream_app.records.times import from_datetime
@@ -68,6 +70,16 @@ def model_of(rules, window=10, min_lead="0"):
 
 def lines_of(*outputs):
     return [line for part in outputs for line in to_json_lines(part).content.tobytes().splitlines()]
+
+
+def replayed_plant(log, model, retrain_every="off", **settings):
+    """All messages, as lines."""
+    rulebook, retraining = (
+        Rulebook(model, updated(EngineSettings(), settings)),
+        RetrainingSettings(retrain_every=retrain_every),
+    )
+    results = replay_plant(log, rulebook, SensorSettings.of(settings), retraining)
+    return [line for part in results for line in bytes(part.json_lines()).splitlines()]
 
 
 def messages_of(*outputs):

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_app.engine.engine import Engine
+from stream_app.engine.matching import SIGNALS
 from stream_app.engine.rulebook import Rulebook
 from stream_app.engine.settings import EngineSettings
 from stream_app.engine.snapshot import Snapshot
@@ -49,7 +50,7 @@ def random_events(seed, disorder):
     times -= disorder * random.choice([0, 2, 11, 35], count, p=[0.7, 0.1, 0.1, 0.1])
     alarms = random.choice([*ALARMS, "other"], count).tolist()
     for row in np.flatnonzero(random.random(count) < 0.06 * disorder):
-        alarms[row] = list(Signal)[random.integers(len(Signal))].value
+        alarms[row] = list(SIGNALS)[random.integers(len(SIGNALS))].value
     return list(zip(times.tolist(), random.choice(["pump", "fan", "7", "alone"], count).tolist(), alarms, strict=True))
 
 

@@ -1,15 +1,15 @@
+import json
+
 import numpy as np
 import pytest
 
 from stream_app.engine.drift import DriftWatch
 from stream_app.engine.retraining import challenge
-from stream_app.engine.retraining_replay import replay_for_user
-from stream_app.engine.rulebook import Rulebook
 from stream_app.engine.settings import EngineSettings, RetrainingSettings
 from stream_app.records.batch import Signal
 from stream_app.records.maintenance import alarms_in_service
 from stream_app.records.times import from_datetime
-from tests.support import batch_of, events_of, later_log, messages_of
+from tests.support import batch_of, events_of, later_log, replayed_plant
 
 
 def verdict(history, incumbent, **settings):
@@ -66,10 +66,11 @@ def test_only_a_falling_hit_rate_is_drift(later_rate, trigger):
 
 
 def test_a_retraining_replay_recovers_from_a_change_and_settles_every_prediction(plant_model):
-    history, rulebook = later_log(plant_model, changed=True), Rulebook(plant_model, EngineSettings())
+    history = later_log(plant_model, changed=True)
 
     def run(retrain_every):
-        messages = messages_of(*replay_for_user(history, rulebook, RetrainingSettings(retrain_every=retrain_every)))
+        messages = [json.loads(line) for line in replayed_plant(history, plant_model, retrain_every)]
+        messages = [message for message in messages if message["type"] != "flood"]
         return messages, sum(message.get("result") == "hit" for message in messages)
 
     (messages, hits), (_, hits_without) = run("5d"), run("off")

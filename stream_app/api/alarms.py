@@ -7,7 +7,7 @@
 >>> rules[rules.alarm == "SEAL_LEAK"].because.iloc[0]
 ('TEMP_HIGH', 'VIB_HIGH')
 >>> sorted(stream_app.replay(log, model).type.unique())
-['outcome', 'prediction']
+['flood', 'outcome', 'prediction']
 """
 
 import os
@@ -18,16 +18,15 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from stream_app.api.inputs import FilePath, Log, read_alarms, read_options
-from stream_app.engine.frames import log_frame, outputs_frame
+from stream_app.api.inputs import FilePath, Log, read_alarms, read_all, read_options
+from stream_app.engine.frames import log_frame, results_frame
 from stream_app.engine.lesson import Lesson
 from stream_app.engine.model import Model
-from stream_app.engine.retraining_replay import replay_for_user
+from stream_app.engine.plant_replay import model_for, replay_plant
 from stream_app.engine.rulebook import Rulebook
-from stream_app.engine.settings import EngineSettings, RetrainingSettings, parse_window
+from stream_app.engine.settings import SENSOR_GROUPS, EngineSettings, LessonSettings, RetrainingSettings, SensorSettings
 from stream_app.evaluation import evaluation
 from stream_app.files.export import rule_columns
-from stream_app.files.maintenance import maintenance_options, with_maintenance
 from stream_app.files.model_file import load_model, save_model
 from stream_app.files.sequences import is_sequence_file, read_sequence_file
 from stream_app.options import Settings, updated
@@ -67,15 +66,18 @@ class TrainedModel:
         save_model(self._model, Path(path))
 
 
-def train(log: Log, *, window: str = "auto", **options: Any) -> TrainedModel:
-    """Mine, validate and calibrate rules. `options` are those of `forewarn train`, with underscores for hyphens."""
-    return TrainedModel(_lesson(log, window, options).train(unwatched))
+def train(log: Log, *, window: str = "auto", base: TrainedModel | None = None, **options: Any) -> TrainedModel:
+    """Mine, validate and calibrate rules. `options` are those of `forewarn train`, with underscores for hyphens.
+
+    The life model and the policy of a `base` are kept.
+    """
+    return TrainedModel(_lesson(log, window, options, base).train(unwatched))
 
 
 def evaluate(log: Log, *, window: str = "auto", forward_only: bool = False, **options: Any) -> dict[str, Any]:
     """What `forewarn evaluate` prints, as dicts and lists. `options` are that command's too."""
     engine = updated(EngineSettings(), options)
-    result, _ = evaluation.evaluate(_lesson(log, window, options, EngineSettings), engine, not forward_only)
+    result, _ = evaluation.evaluate(_lesson(log, window, options, None, EngineSettings), engine, not forward_only)
     return dict(msgspec.to_builtins(result))
 
 
@@ -91,22 +93,21 @@ def find_sequences(log: Log, *, window: str = "10m", **options: Any) -> pd.DataF
 
 def replay(
     log: Log,
-    model: TrainedModel | FilePath,
+    model: TrainedModel | FilePath | None = None,
     *,
+    readings: Log | None = None,
     maintenance: Log | None = None,
     retrain_every: str = "off",
     target: Sequence[str] = (),
     **options: Any,
 ) -> pd.DataFrame:
-    """The predictions and outcomes of `forewarn replay`, a row each. `options` are that command's too."""
-    trained = model if isinstance(model, TrainedModel) else load(model)
-    rulebook = Rulebook(trained._model, updated(EngineSettings(), options))
+    """The messages of `forewarn replay`, a row each. `options` are that command's too."""
+    trained = model if model is None or isinstance(model, TrainedModel) else load(model)
+    settings, sensors = updated(EngineSettings(), options), SensorSettings.of(options)
     retraining = updated(RetrainingSettings(), {"retrain_every": retrain_every, "target": target})
-    reading = read_options(options, EngineSettings)
-    batch, _ = read_alarms(log, reading)
-    if maintenance is not None:
-        batch = with_maintenance(batch, read_alarms(maintenance, maintenance_options(reading))[0])
-    return outputs_frame(list(replay_for_user(batch, rulebook, retraining)))
+    events = read_all(log, readings, maintenance, read_options(options, EngineSettings, *SENSOR_GROUPS)).log
+    rulebook = Rulebook(trained._model if trained else model_for(events), settings)
+    return results_frame(list(replay_plant(events, rulebook, sensors, retraining)))
 
 
 def load(path: FilePath) -> TrainedModel:
@@ -132,13 +133,13 @@ def simulate(
     return log_frame(simulator.simulate(build_plant(sources, alarm_types), alarms, seed))
 
 
-def _lesson(log: Log, window: str, options: dict[str, Any], *other_groups: type[Settings]) -> Lesson:
-    length, settings, grouping = (
-        parse_window(window),
-        updated(MiningSettings(), options),
-        updated(GroupSettings(), options),
+def _lesson(
+    log: Log, window: str, options: dict[str, Any], base: TrainedModel | None, *other_groups: type[Settings]
+) -> Lesson:
+    settings, others = (
+        LessonSettings.of(window, options),
+        (options.pop("readings", None), options.pop("maintenance", None)),
     )
-    batch, report = read_alarms(
-        log, read_options(options | {"label": grouping.column}, MiningSettings, GroupSettings, *other_groups)
-    )
-    return Lesson(batch, length, settings, grouping, report.labels)
+    groups = MiningSettings, GroupSettings, *SENSOR_GROUPS, *other_groups
+    events = read_all(log, *others, read_options(options | {"label": settings.grouping.column}, *groups))
+    return Lesson(events.log, *settings, events.labels, base and base._model)

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,9 +12,12 @@ import pandas as pd
 
 from stream_app.errors import InputError
 from stream_app.files.columns import count_roles
+from stream_app.files.events import Events, read_events
 from stream_app.files.log import read_tables
+from stream_app.files.maintenance import maintenance_options
 from stream_app.files.opening import open_tables
 from stream_app.files.options import ReadOptions
+from stream_app.files.reading_columns import role_counter
 from stream_app.files.report import ReadReport
 from stream_app.files.table import FrameTable, Table
 from stream_app.options import Settings
@@ -55,3 +58,16 @@ def read_alarms(log: Log, options: ReadOptions) -> tuple[AlarmBatch, ReadReport]
         batch, report = read_tables(tables, options)
     warn_of_bad_rows(report)
     return batch, report
+
+
+def read_all(log: Log, readings: Log | None, maintenance: Log | None, options: ReadOptions) -> Events:
+    with (
+        tables_of(log, options, role_counter(options)) as tables,
+        nullcontext([]) if readings is None else tables_of(readings, options, role_counter(options)) as sensor_tables,
+    ):
+        events = read_events(tables, sensor_tables, options)
+    for report in events.reports:
+        warn_of_bad_rows(report)
+    if maintenance is None:
+        return events
+    return events.with_maintenance(read_alarms(maintenance, maintenance_options(options))[0])

@@ -1,68 +1,41 @@
-from stream_app.cli.options import Seed
-from stream_app.cli.terminal import progress_bars
+import sys
+from typing import Annotated, Any
 
-_ALARMS = 100_000
-_SHOWN = 12
+import typer
+
+from stream_app.cli.options import Seed, options_of
+from stream_app.cli.terminal import announce_console, progress_bars
+from stream_app.console.settings import ConsoleSettings
+from stream_app.options import updated
 
 
-def demo(seed: Seed = 0) -> None:
+@options_of("given", ConsoleSettings)
+def demo(
+    *,
+    seed: Seed = 0,
+    serve: Annotated[
+        bool | None, typer.Option(help="Then show the console, until Ctrl-C.  [default: on a terminal]")
+    ] = None,
+    given: dict[str, Any],
+) -> None:
     """Train on a simulated plant and replay its later weeks. Needs no broker."""
-    from statistics import mean, median
-
-    import msgspec
-
-    from stream_app.cli.display import describe_window, print_table
-    from stream_app.engine.json_lines import to_json_lines
-    from stream_app.engine.outputs import Tally
-    from stream_app.engine.replay import replay_log
+    from stream_app.cli.demo_display import print_demo
+    from stream_app.engine.plant_replay import replay_plant
     from stream_app.engine.rulebook import Rulebook
-    from stream_app.engine.settings import EngineSettings
-    from stream_app.engine.training import train_model
-    from stream_app.records.durations import DAY, describe_lead
-    from stream_app.records.messages import Outcome, Prediction
-    from stream_app.rules.settings import MiningSettings
-    from stream_app.simulator.log import simulate
-    from stream_app.simulator.plant import WINDOW, build_plant
+    from stream_app.engine.settings import EngineSettings, RetrainingSettings, SensorSettings
+    from stream_app.engine.showcase import build_showcase
 
-    plant = build_plant()
-    log = simulate(plant, _ALARMS, seed)
-    past, future = log.take(slice(_ALARMS * 7 // 10)), log.take(slice(_ALARMS * 7 // 10, None))
-    tally, messages = Tally(), []
+    web = updated(ConsoleSettings(), given)
     with progress_bars() as progress:
-        model = train_model(past, WINDOW, MiningSettings(), progress)
-        for outputs in replay_log(future, Rulebook(model, EngineSettings()), progress):
-            tally.add(outputs)
-            messages += msgspec.json.Decoder(Prediction | Outcome).decode_lines(to_json_lines(outputs).content.data)
+        showcase = build_showcase(seed, progress)
+        rulebook, never = Rulebook(showcase.model, EngineSettings()), RetrainingSettings(retrain_every="off")
+        results = list(replay_plant(showcase.future, rulebook, SensorSettings(), never, progress))
+    print_demo(showcase, results)
+    if sys.stdout.isatty() if serve is None else serve:
+        from stream_app.console.offline import OfflineConsole
 
-    mined = {(rule.because, rule.alarm, rule.horizon.last): f"{rule.precision:.0%}" for rule in model.rules}
-    print(
-        f"Trained on {len(past):,} alarms from {len(plant.sources)} simulated machines over "
-        f"{(past.time[-1] - past.time[0]) / DAY:.0f} days: {len(model.rules)} rules.\n"
-        "The causes planted in the simulator, and what the miner made of them:"
-    )
-    causes = (
-        [" + ".join(cause.because), cause.alarm, f"{cause.horizon * 10} min", f"{cause.probability:.0%}",
-         mined.get((cause.because, cause.alarm, cause.horizon), "not found")]
-        for cause in plant.causes
-    )  # fmt: skip
-    print_table(["When", "Then", "After", "Planted", "Mined"], causes, text_columns=2)
-
-    outcomes = {message.id: message for message in messages if isinstance(message, Outcome)}
-    last_revisions = {message.id: message for message in messages if isinstance(message, Prediction)}
-    settled = [(prediction, outcomes[id_]) for id_, prediction in last_revisions.items() if id_ in outcomes]
-    print(f"Replayed the next {len(future):,} alarms, which training never saw. The first predictions:")
-    predictions = (
-        [f"{prediction.issued_at:%H:%M:%S}", prediction.source, prediction.alarm, describe_window(prediction)[6:],
-         f"{prediction.probability:.0%}", " + ".join(prediction.because),
-         "miss" if outcome.lead_seconds is None else f"hit, {describe_lead(outcome.lead_seconds)} later"]
-        for prediction, outcome in settled[:_SHOWN]
-    )  # fmt: skip
-    print_table(
-        ["Issued", "Source", "Will raise", "Between", "Prob.", "Because", "Outcome"], predictions, text_columns=7
-    )
-
-    lead = median(outcome.lead_seconds for _, outcome in settled if outcome.lead_seconds is not None)
-    print(tally.summary())
-    stated = mean(outcome.probability for _, outcome in settled)
-    print(f"They stated {stated:.1%} on average. Median warning: {describe_lead(lead)}.")
-    print("\nNext, with a log of your own:  forewarn train LOG.csv -o plant.fw")
+        console = OfflineConsole(showcase.model, web, showcase.future)
+        for part in results:
+            console.feed(part.json_lines())
+        sys.stdout.flush()
+        console.serve(announce_console)

@@ -12,14 +12,16 @@ from rich.text import Text
 
 from stream_app.cli.terminal import printable
 from stream_app.records.durations import describe_lead, format_duration
-from stream_app.records.messages import Outcome, Output, Prediction, Status
+from stream_app.records.floods import Flood
+from stream_app.records.health import Health
+from stream_app.records.messages import Anomaly, Outcome, Output, Prediction, Status
 from stream_app.rules.rule import Rule
 
 if TYPE_CHECKING:
     from stream_app.evaluation.evaluation import Evaluation
     from stream_app.evaluation.measures import Scores
 
-_COLOURS = {"hit": 32, "miss": 2, "reject": 31}
+_COLOURS = {"hit": 32, "miss": 2, "reject": 31, "low life": 33}
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
@@ -40,6 +42,16 @@ def print_rules(rules: Sequence[Rule], window: int) -> None:
         for rule in rules
     )  # fmt: skip
     print_table(["When", "Then", "After", "Prec.", "Recall", "F", "Lift", "Support", "Weight"], rows, text_columns=2)
+
+
+def print_episodes(episodes: Sequence[Anomaly]) -> None:
+    rows = (
+        [episode.source, f"{episode.started_at:%Y-%m-%d %H:%M:%S}",
+         f"{episode.time:%m-%d %H:%M:%S}, {episode.ending}" if episode.ending else "still open",
+         _blame(episode), f"{episode.score:,.1f}", f"{episode.threshold:,.1f}"]
+        for episode in episodes
+    )  # fmt: skip
+    print_table(["Source", "Opened", "Closed", "Sensors", "Peak", "Threshold"], rows, text_columns=4)
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
@@ -114,7 +126,30 @@ def describe_window(output: Prediction | Outcome) -> str:
     return f"{output.window_start:%m-%d %H:%M}-{output.window_end:%H:%M}"
 
 
+def describe_life(health: Health) -> str:
+    if health.life is None:
+        return f"unknown: {health.note}"
+    if health.at_least:
+        return f"at least {health.life:g} {health.unit}"
+    return f"{health.life:g} {health.unit} ({health.low:g} to {health.high:g})"
+
+
+def _blame(episode: Anomaly) -> str:
+    return ", ".join(f"{part.sensor} {part.share:.0%}" for part in episode.sensors)
+
+
+def _describe_notice(notice: Anomaly | Flood | Health) -> tuple[str, str]:
+    if isinstance(notice, Anomaly):
+        return "anomaly", f"{notice.ending or notice.event}, score {notice.score:,.1f}: {_blame(notice)}"
+    if isinstance(notice, Flood):
+        return "flood", f"{notice.event}, {notice.alarms:,} alarms" + f", like {notice.pattern}" * bool(notice.pattern)
+    return "low life" if notice.alert else "health", describe_life(notice) + f"; {notice.action}" * bool(notice.action)
+
+
 def _cells(output: Output) -> list[str]:
+    if isinstance(output, Anomaly | Flood | Health):
+        event, why = _describe_notice(output)
+        return [event, f"{output.time:%Y-%m-%d %H:%M:%S}", output.source, "", "", "", why]
     if isinstance(output, Prediction):
         event, why = "predict" if output.revision == 1 else "revise", " + ".join(output.because)
     elif isinstance(output, Outcome):

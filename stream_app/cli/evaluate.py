@@ -5,18 +5,19 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from stream_app.cli.options import Logs, options_of, reads_logs
+from stream_app.cli.inputs import Inputs, Readings
+from stream_app.cli.options import Maintenance, options_of, reads_both
 from stream_app.cli.terminal import progress_bars, say
 from stream_app.cli.training import Window, mines, prepare
 from stream_app.engine.settings import EngineSettings
 from stream_app.options import updated
 
 
-@reads_logs
+@reads_both
 @mines
 @options_of("engine", EngineSettings, leave_out={"grace"})
 def evaluate(
-    logs: Logs,
+    logs: Inputs,
     *,
     report: Annotated[
         Path | None, typer.Option("--report", "-o", help="Also write an HTML report with charts.")
@@ -26,6 +27,8 @@ def evaluate(
     forward_only: Annotated[
         bool, typer.Option("--forward-only", help="Skip the test on folds, which takes ten times as long.")
     ] = False,
+    readings: Readings = None,
+    maintenance: Maintenance = None,
     engine: dict[str, Any],
     mining: dict[str, Any],
     reading: dict[str, Any],
@@ -39,8 +42,8 @@ def evaluate(
     from stream_app.files.export import write_columns
 
     for path in filter(None, (report, edges)):
-        check_destination(path, logs)
-    settings, lesson = updated(EngineSettings(), engine), prepare(logs, window, mining, reading)
+        check_destination(path, [*logs, *(readings or []), *filter(None, [maintenance])])
+    settings, lesson = updated(EngineSettings(), engine), prepare(logs, readings, maintenance, window, mining, reading)
     with progress_bars() as progress:
         result, model = evaluation.evaluate(lesson, settings, not forward_only, progress)
     if report:

@@ -11,7 +11,7 @@ import typer
 
 from stream_app.cli.options import connects, options_of
 from stream_app.cli.terminal import kafka_clients, say
-from stream_app.engine.settings import EngineSettings, RetrainingSettings
+from stream_app.engine.settings import SENSOR_GROUPS, EngineSettings, RetrainingSettings
 from stream_app.errors import InputError, shorten
 from stream_app.kafka.settings import InputSettings
 from stream_app.records.durations import format_duration
@@ -133,7 +133,7 @@ def unblock(rules: RuleIds, *, connection: dict[str, Any]) -> None:
 
 @app.command("set")
 @connects
-@options_of("given", EngineSettings, RetrainingSettings, InputSettings, leave_out={"block"})
+@options_of("given", EngineSettings, RetrainingSettings, InputSettings, *SENSOR_GROUPS, leave_out={"block"})
 def set_settings(*, given: dict[str, Any], connection: dict[str, Any]) -> None:
     """Change settings on all workers, with no restart."""
     with _open_registry(connection) as registry:

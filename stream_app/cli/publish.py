@@ -2,14 +2,15 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_app.cli.options import Logs, Maintenance, connects, reads_logs
-from stream_app.cli.terminal import kafka_clients, progress_bars, read_and_report, say
+from stream_app.cli.inputs import Inputs, Readings, read_and_report
+from stream_app.cli.options import Maintenance, connects, reads_both
+from stream_app.cli.terminal import kafka_clients, progress_bars, say
 
 
 @connects
-@reads_logs
+@reads_both
 def publish(
-    logs: Logs,
+    logs: Inputs,
     *,
     speed: Annotated[
         float | None, typer.Option(min=1e-3, help="Times faster than recorded.  [default: no pauses]")
@@ -17,18 +18,20 @@ def publish(
     history: Annotated[
         bool, typer.Option("--history", help="Only add the log to what retraining learns from.")
     ] = False,
+    readings: Readings = None,
     maintenance: Maintenance = None,
     reading: dict[str, Any],
     connection: dict[str, Any],
 ) -> None:
-    """Send recorded logs to the input topics, in time order."""
-    from stream_app.kafka.publishing import publish_log, seed_history
+    """Send recorded logs and readings to the input topics, in time order."""
+    from stream_app.kafka.publishing import publish_log, role_of, seed_history
 
     with kafka_clients(connection) as clients:
-        log, _ = read_and_report(logs, reading, maintenance)
+        log = read_and_report(logs, reading, maintenance, readings).log
         with progress_bars() as progress:
             if history:
                 seed_history(log, clients)
             else:
                 publish_log(log, clients, speed, progress)
-    say(f"Published {len(log):,} events to {clients.connection.name('history' if history else 'alarms')}.")
+    roles = ["history"] if history else sorted(set(map(role_of, log.alarm_names)))
+    say(f"Published {len(log):,} events to {' and '.join(map(clients.connection.name, roles))}.")

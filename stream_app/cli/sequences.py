@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from stream_app.cli.inputs import read_alarm_logs
 from stream_app.cli.options import options_of, reads_logs
-from stream_app.cli.terminal import read_and_report, say
+from stream_app.cli.terminal import say
 from stream_app.options import updated
 from stream_app.records.durations import parse_duration
 from stream_app.sequences.settings import SequenceSettings
@@ -32,7 +33,7 @@ def sequences(
     settings, length = updated(SequenceSettings(), given), parse_duration(term, "window")
     is_ready = len(files) == 1 and is_sequence_file(files[0])
     found = mine_sequences(
-        read_sequence_file(files[0]) if is_ready else in_windows(read_and_report(files, reading)[0], length), settings
+        read_sequence_file(files[0]) if is_ready else in_windows(read_alarm_logs(files, reading), length), settings
     )
     if sys.stdout.isatty():
         from stream_app.cli.display import print_table

@@ -13,6 +13,10 @@ def simulate(
     alarms: Annotated[int, typer.Option(help="Rows in the log.")] = 100_000,
     sources: Annotated[int, typer.Option(help="Machines in the plant.")] = 20,
     alarm_types: Annotated[int, typer.Option(help="Different alarms, 30 or more.")] = 30,
+    readings: Annotated[
+        Path | None, typer.Option(help="Also write sensor readings, which foretell trips, to this file.")
+    ] = None,
+    days: Annotated[float, typer.Option(help="With --readings, the length of both logs, in place of --alarms.")] = 30,
     seed: Seed = 0,
 ) -> None:
     """Write an alarm log of a simulated plant with known causes."""
@@ -20,10 +24,18 @@ def simulate(
 
     from stream_app.files.atomic import replacing
     from stream_app.files.export import write_log
+    from stream_app.files.readings_export import write_readings
     from stream_app.simulator import log
     from stream_app.simulator.plant import build_plant
+    from stream_app.simulator.sensors import simulate_sensors
 
     plant = build_plant(sources, alarm_types)
+    if readings:
+        run = simulate_sensors(sources, days, seed, alarm_types=alarm_types)
+        with replacing(readings) as stream:
+            write_readings(run.readings, stream)
+        say(f"Simulated {len(run.readings):,} readings.")
+    simulated = run.alarms if readings else log.simulate(plant, alarms, seed)
     with replacing(csv) if csv else nullcontext(sys.stdout.buffer) as stream:
-        write_log(log.simulate(plant, alarms, seed), stream)
-    say(f"Simulated {alarms:,} alarms of {sources:,} sources, with {len(plant.causes):,} planted causes.")
+        write_log(simulated, stream)
+    say(f"Simulated {len(simulated):,} alarms of {sources:,} sources, with {len(plant.causes):,} planted causes.")

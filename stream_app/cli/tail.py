@@ -12,8 +12,8 @@ from stream_app.errors import InputError
 def tail(
     *,
     topics: Annotated[
-        str, typer.Option(help="Which outputs: predictions, outcomes, rejects, status.")
-    ] = "predictions,outcomes,rejects",
+        str, typer.Option(help="Which outputs: those of the default, and status.")
+    ] = "predictions,outcomes,anomalies,floods,health,rejects",
     new: Annotated[bool, typer.Option("--new", help="Skip what the topics already hold.")] = False,
     idle: Annotated[str | None, typer.Option(help="End when nothing has come for so long, such as 5s.")] = None,
     connection: dict[str, Any],

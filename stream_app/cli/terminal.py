@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stream_app.kafka.settings import Connection
@@ -12,9 +11,7 @@ from stream_app.options import updated
 from stream_app.progress import Progress, unwatched
 
 if TYPE_CHECKING:
-    from stream_app.files.report import ReadReport
     from stream_app.kafka.clients import Clients
-    from stream_app.records.batch import AlarmBatch
 
 
 def printable(text: str) -> str:
@@ -57,28 +54,8 @@ def progress_bars(wanted: bool = True) -> Iterator[Progress]:
         yield update
 
 
-def read_and_report(
-    paths: list[Path], reading: dict[str, Any], maintenance: Path | None = None
-) -> tuple["AlarmBatch", "ReadReport"]:
-    from stream_app.files.log import read_files
-    from stream_app.files.maintenance import maintenance_options, with_maintenance
-    from stream_app.files.options import ReadOptions
-    from stream_app.records.times import format_time
-
-    with progress_bars() as progress:
-        log, report = read_files(paths, ReadOptions(**reading), progress)
-    for line in (*report.bad_row_lines(), report.summary(), *(f"  {layout}" for layout in report.layouts)):
-        say(line)
-    say(
-        f"  {len(log.source_names):,} sources, {len(log.alarm_names):,} alarm types, "
-        f"{format_time(log.time[0])} to {format_time(log.time[-1])} UTC"
-    )
-    if not maintenance:
-        return log, report
-    actions, their_report = read_files([maintenance], maintenance_options(ReadOptions(**reading)))
-    for line in (*their_report.bad_row_lines(), f"Read {len(actions):,} maintenance actions."):
-        say(line)
-    return with_maintenance(log, actions), report
+def announce_console(url: str) -> None:
+    say(f"The console is at {url} until Ctrl-C.")
 
 
 @contextmanager

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.engine.matching import LATE, PASSED_OVER, QUIET, RELAYED, SIGNALS, UNMENTIONED, Events, Scratch, process
+from stream_app.engine.matching import (
+    IGNORED,
+    LATE,
+    PASSED_OVER,
+    QUIET,
+    RELAYED,
+    SIGNALS,
+    UNMENTIONED,
+    Events,
+    Scratch,
+    process,
+)
 from stream_app.engine.outputs import MISS, OUTPUT, UNKNOWN, Outputs
 from stream_app.engine.predictions import Sheet
 from stream_app.engine.rulebook import Rulebook
@@ -13,7 +24,7 @@ from stream_app.engine.snapshot import Snapshot
 from stream_app.engine.state import State
 from stream_app.engine.vocabulary import Vocabulary
 from stream_app.errors import InputError
-from stream_app.records.batch import AlarmBatch
+from stream_app.records.batch import AlarmBatch, is_signal
 from stream_app.records.durations import format_duration
 from stream_app.rules.areas import Areas
 from stream_app.rules.context import NEVER
@@ -42,7 +53,7 @@ class Engine:
         time, source, alarm = batch.time, source_numbers.take(batch.source), alarm_numbers.take(batch.alarm)
         fate = np.zeros(len(batch), np.uint8)
         if batch.source_areas or self._areas.members:
-            is_relayed = np.pad(self.rulebook.compiled.items.in_area >= 0, (0, len(self.alarms) - UNMENTIONED))
+            is_relayed = np.pad(self.rulebook.compiled.items.in_area >= 0, (0, len(self.alarms) - IGNORED))
             is_relayed[QUIET] = True
             given = np.where((alarm >= 0) | (alarm == UNMENTIONED), batch.source, -1)  # signals join no area
             rows, source = self._areas.relay(source, given, [*batch.areas(), ""], is_relayed[alarm])
@@ -105,9 +116,9 @@ class Engine:
         if not known or known[0] is not batch.source_names or known[1] is not batch.alarm_names:
             sources = self.sources.intern(batch.source_names)
             alarms = self.alarms.look_up(batch.alarm_names, UNMENTIONED)
-            for signal, number in SIGNALS.items():
-                if signal in batch.alarm_names:
-                    alarms[batch.alarm_names.index(signal)] = number
+            for position, name in enumerate(batch.alarm_names):
+                if is_signal(name) and name not in self.rulebook.model.symptoms:
+                    alarms[position] = SIGNALS.get(name, IGNORED)
             known = self._numbered = batch.source_names, batch.alarm_names, sources, alarms
             self._state = self._state.with_sources(len(self.sources), self.rulebook)
         return known[2:]

@@ -1,17 +1,21 @@
 """Logs and outputs as pandas frames."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from stream_app.compiled import Array
 from stream_app.engine.outputs import HIT, ID_LENGTH, PREDICTION, RESULTS, Outputs
+from stream_app.engine.results import Results
 from stream_app.engine.rulebook import PROBABILITY_SCALE
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import SECOND
+from stream_app.records.readings import ReadingBatch
 
 
 def log_frame(log: AlarmBatch) -> pd.DataFrame:
@@ -20,9 +24,20 @@ def log_frame(log: AlarmBatch) -> pd.DataFrame:
     return pd.DataFrame({"time": _times(log.time), **names, **areas})
 
 
-def outputs_frame(parts: Sequence[Outputs]) -> pd.DataFrame:
-    """Outputs with the fields of their messages. Those of the other type are missing."""
+def readings_frame(readings: ReadingBatch) -> pd.DataFrame:
+    values = readings.values
+    frame = pd.DataFrame({"time": _times(readings.time), "source": _names(readings.source_names, readings.source)})
+    if not np.isnan(values.cycle).all():
+        frame["cycle"] = values.cycle
+    return pd.concat([frame, pd.DataFrame(values.to_table(values.channel_names), columns=values.channel_names)], axis=1)
+
+
+def results_frame(results: Sequence[Results]) -> pd.DataFrame:
+    """Predictions and outcomes, then all other messages, with their fields. Those of other types are missing."""
+    parts = [outputs for part in results for outputs in part.outputs]
     frames = [_one_engine(list(run)) for _, run in groupby(parts, lambda part: id(part.sources))]
+    if notices := [notice for part in results for notice in part.notices]:
+        frames.append(pd.DataFrame(msgspec.to_builtins(notices, builtin_types=[datetime])))
     return pd.concat(frames, ignore_index=True)
 
 

@@ -13,9 +13,9 @@ from stream_app.rules.context import has, observe
 from stream_app.rules.index import complete, fires
 from stream_app.rules.rows import sort
 
-# In place of an alarm's number: the signals, and an alarm that no rule mentions.
-QUIET, MAINTAINED, OUT_OF_SERVICE, IN_SERVICE, UNMENTIONED = range(-1, -6, -1)
-SIGNALS = {
+# In place of an alarm's number: the signals, an alarm that no rule mentions, and what is not for rules at all.
+QUIET, MAINTAINED, OUT_OF_SERVICE, IN_SERVICE, UNMENTIONED, IGNORED = range(-1, -7, -1)
+SIGNALS: dict[str, int] = {
     Signal.QUIET: QUIET,
     Signal.INSPECTED: MAINTAINED,
     Signal.REPLACED: MAINTAINED,
@@ -44,6 +44,8 @@ def process(events: Events, start: int, state: State, rules: CompiledRules, scra
     """Take events from `start` on. Gives the first one left, if outputs or predictions need more room."""
     for position in range(start, len(events.time)):
         time, source, alarm = events.time[position], widen(events.source[position]), widen(events.alarm[position])
+        if alarm == IGNORED:
+            continue
         status, is_own = state.sources[source], events.fate[position] == USED
         if min(len(sheet.outputs) - sheet.written[0] - status["pending"], state.pool[0]["spare"]) < len(
             rules.forecasts

@@ -8,6 +8,7 @@ import msgspec
 
 from stream_app.audit.patterns import FloodPattern
 from stream_app.engine.settings import LONGEST_WINDOW, SHORTEST_WINDOW
+from stream_app.engine.symptoms import Level
 from stream_app.life.model import LifeModel
 from stream_app.policy.model import Policy
 from stream_app.records.envelope import checksum
@@ -42,6 +43,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     rules: list[Rule]
     forecasts: list[Forecast]
     floods: list[FloodPattern] = []
+    symptoms: list[str] = []  # those that the rules were mined with
+    levels: list[Level] = []
     life: LifeModel | None = None
     policy: Policy | None = None
 
@@ -59,6 +62,10 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     def without_rules(cls, window: int) -> "Model":
         """Predicts nothing, but still ends the predictions of a snapshot."""
         return cls(window, Training(0, 0, 0, 0, EPOCH, EPOCH, 0, MiningSettings(), 1.0, [], []), [], [])
+
+    def with_sensors_of(self, other: "Model") -> "Model":
+        """With the parts that training rules does not make."""
+        return msgspec.structs.replace(self, levels=other.levels, life=other.life, policy=other.policy)
 
     def to_bytes(self) -> bytes:
         return pack("model", FORMAT_VERSION, self)

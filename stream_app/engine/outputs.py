@@ -53,42 +53,6 @@ class Outputs:
         return ids
 
 
-@dataclass
-class Tally:
-    """Running totals of outputs."""
-
-    predictions: int = 0
-    revisions: int = 0
-    hits: int = 0
-    misses: int = 0
-    prevented: int = 0
-    unknown: int = 0
-    out_of_service: int = 0
-
-    def add(self, outputs: Outputs) -> None:
-        kind = outputs.records["kind"]
-        issued, hits, misses, prevented, unknown = np.bincount(kind, minlength=len(RESULTS)).tolist()
-        first = int(np.count_nonzero((kind == PREDICTION) & (outputs.records["revision"] == 1)))
-        self.predictions += first
-        self.revisions += issued - first
-        self.hits += hits
-        self.misses += misses
-        self.prevented += prevented
-        self.unknown += unknown
-        self.out_of_service += outputs.out_of_service
-
-    def summary(self) -> str:
-        settled = self.hits + self.misses
-        precision = f" Precision {self.hits / settled:.1%}." if settled else ""
-        prevented = f"{self.prevented:,} prevented, " * bool(self.prevented)
-        skipped = f" Skipped {self.out_of_service:,} alarms of sources out of service." * bool(self.out_of_service)
-        still_open = self.predictions - settled - self.prevented - self.unknown
-        return (
-            f"{self.predictions:,} predictions and {self.revisions:,} revisions: {self.hits:,} hits, "
-            f"{self.misses:,} misses, {prevented}{still_open:,} still open.{precision}{skipped}"
-        )
-
-
 @subkernel
 def _stir(value: np.uint64) -> np.uint64:
     value = (value ^ value >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)

@@ -50,9 +50,8 @@ def challenge(
     groups, candidates, obstacle = incumbent.training.groups if incumbent else (), [], ""
     for start in sorted({0, unseen}):
         try:
-            candidates.append(
-                train_model(alarms_in_service(history.take(slice(start, cut))), window, mining, groups=groups)
-            )
+            model = train_model(alarms_in_service(history.take(slice(start, cut))), window, mining, groups=groups)
+            candidates.append(model.with_sensors_of(incumbent) if incumbent else model)
         except InputError as error:
             obstacle = obstacle or str(error)
     if not candidates:

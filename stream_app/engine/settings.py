@@ -1,10 +1,14 @@
 """The settings of the engine and of retraining."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple
 
+from stream_app.anomaly.settings import AnomalySettings
 from stream_app.errors import InputError
-from stream_app.options import Settings, option
+from stream_app.life.settings import HealthSettings
+from stream_app.options import Settings, option, updated
 from stream_app.records.durations import DAY, MINUTE, SECOND, format_duration, parse_duration
+from stream_app.rules.settings import GroupSettings, MiningSettings
 
 MAX_GRACE_WINDOWS = 100
 SHORTEST_WINDOW, LONGEST_WINDOW = SECOND, 366 * DAY
@@ -38,6 +42,30 @@ class EngineSettings(Settings, frozen=True):
             longest = format_duration(MAX_GRACE_WINDOWS * window)
             raise InputError(f"--grace may be at most {MAX_GRACE_WINDOWS} windows, which is {longest} with this model.")
         return grace
+
+
+class SensorSettings(NamedTuple):
+    anomalies: AnomalySettings = AnomalySettings()
+    health: HealthSettings = HealthSettings()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "SensorSettings":
+        return cls(updated(AnomalySettings(), given), updated(HealthSettings(), given))
+
+
+SENSOR_GROUPS = (AnomalySettings, HealthSettings)
+
+
+class LessonSettings(NamedTuple):
+    window: int | None
+    mining: MiningSettings
+    grouping: GroupSettings
+    sensors: SensorSettings
+
+    @classmethod
+    def of(cls, window: str, given: Mapping[str, Any]) -> "LessonSettings":
+        groups = updated(MiningSettings(), given), updated(GroupSettings(), given)
+        return cls(parse_window(window), *groups, SensorSettings.of(given))
 
 
 class RetrainingSettings(Settings, frozen=True):

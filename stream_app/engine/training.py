@@ -1,23 +1,26 @@
 """From a log to a model."""
 
 import logging
+from collections.abc import Collection
 from contextlib import suppress
 
 import msgspec
 import numpy as np
 
+from stream_app.audit.learning import learn_patterns
 from stream_app.engine.model import Model, Training
 from stream_app.errors import InputError
 from stream_app.progress import Progress, part_of, unwatched
-from stream_app.records.batch import AlarmBatch
+from stream_app.records.batch import AlarmBatch, is_symptom
 from stream_app.records.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from stream_app.records.times import to_datetime
 from stream_app.rules.course import Course, Groups, require_fit
 from stream_app.rules.rule import Rule
+from stream_app.rules.screening import telling_symptoms
 from stream_app.rules.settings import MiningSettings
 
 WINDOWS = (10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY)
-_USUAL_WINDOW = 10 * MINUTE
+USUAL_WINDOW = 10 * MINUTE
 _ALARMS_TO_CHOOSE_ON = 300_000
 MIN_SKILL = 0.02
 _LIKELY = 0.5
@@ -26,11 +29,13 @@ logger = logging.getLogger("forewarn")
 
 
 def train_model(
-    log: AlarmBatch, window: int | None, settings: MiningSettings, progress: Progress = unwatched,
+    log: AlarmBatch, window: int, settings: MiningSettings, progress: Progress = unwatched,
     groups: Groups = (), left_out: range = range(0),
 ) -> Model:  # fmt: skip
-    """`log` is in time order. With no `window`, one is chosen. No sample touches the windows `left_out`."""
-    window = window or choose_window(log, settings, progress)
+    """`log` is in time order. It may hold symptoms. No sample touches the windows `left_out`."""
+    alarms, symptoms = without_symptoms(log), telling_symptoms(log, window, settings)
+    require_fit(alarms, window, settings)
+    log = without_symptoms(log, keep=symptoms) if symptoms else alarms
     progress("Cutting windows", 0)
     course = Course(log, window, settings, groups)
     progress("Cutting windows", 1)
@@ -54,19 +59,25 @@ def train_model(
                 f"A larger --{effort.raised_for}-budget or a smaller --max-antecedent keeps rarer rules."
             )
     training = Training(
-        alarms=len(log),
+        alarms=len(alarms),
         sources=int(np.count_nonzero(np.bincount(log.source))),
-        alarm_types=int(np.count_nonzero(np.bincount(log.alarm))),
+        alarm_types=int(np.count_nonzero(np.bincount(alarms.alarm))),
         observations=course.observation_count,
         first=to_datetime(log.time[0]),
         last=to_datetime(log.time[-1]),
-        long_silence=int(np.quantile(np.diff(log.time), 0.999, method="higher")),
+        long_silence=int(np.quantile(np.diff(alarms.time), 0.999, method="higher")),
         settings=settings,
         significance=course.significance,
         efforts=efforts,
         groups=[list(group) for group in groups],
     )
-    return Model(window, training, sorted(rules, key=Rule.rank), forecasts)
+    return Model(window, training, sorted(rules, key=Rule.rank), forecasts, learn_patterns(alarms), symptoms)
+
+
+def without_symptoms(log: AlarmBatch, keep: Collection[str] = ()) -> AlarmBatch:
+    if not any(map(is_symptom, log.alarm_names)):
+        return log
+    return log.take(log.rows_where(lambda name: not is_symptom(name) or name in keep)).compact()
 
 
 def choose_window(log: AlarmBatch, settings: MiningSettings, progress: Progress = unwatched) -> int:
@@ -74,6 +85,7 @@ def choose_window(log: AlarmBatch, settings: MiningSettings, progress: Progress 
 
     Repeats do not count, or the longest window would always win.
     """
+    log = without_symptoms(log)
     newest, skills = log.take(slice(-_ALARMS_TO_CHOOSE_ON, None)), {}
     quick = msgspec.structs.replace(settings, max_antecedent=min(3, settings.max_antecedent), items="plain")
     for number, window in enumerate(WINDOWS):
@@ -87,7 +99,7 @@ def choose_window(log: AlarmBatch, settings: MiningSettings, progress: Progress 
         progress("Choosing the window", (number + 1) / len(WINDOWS))
     if not skills:
         return WINDOWS[0]  # training says what is wrong
-    best = max(skills, key=lambda window: (max(skills[window], MIN_SKILL / 4), -abs(np.log(window / _USUAL_WINDOW))))
+    best = max(skills, key=lambda window: (max(skills[window], MIN_SKILL / 4), -abs(np.log(window / USUAL_WINDOW))))
     tried = ", ".join(f"{format_duration(window)} {skill:.1%}" for window, skill in skills.items())
     logger.info(f"Chose windows of {format_duration(best)}. Skill on new alarms: {tried}.")
     return best

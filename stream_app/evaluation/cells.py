@@ -16,9 +16,8 @@ from stream_app.engine.rulebook import PROBABILITY_SCALE, Rulebook
 from stream_app.engine.settings import EngineSettings
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import DAY
+from stream_app.rules.context import FURTHEST_PAST
 from stream_app.rules.settings import MAX_HORIZON, Horizon
-
-_PAST_WINDOWS = 60
 
 
 @dataclass(frozen=True)
@@ -143,7 +142,7 @@ class Truth:
 
     def _replay(self, rulebook: Rulebook, tested: range, outcomes_only: bool) -> tuple[Array, Array]:
         """The records about the tested windows, in the log's numbering, and their ids."""
-        past = max(_PAST_WINDOWS, 8 * DAY // self.window) + MAX_HORIZON
+        past = max(FURTHEST_PAST, 8 * DAY // self.window) + MAX_HORIZON
         part = self.log.take(
             slice(*np.searchsorted(self.log.time, [(tested.start - past) * self.window, tested.stop * self.window]))
         )

@@ -8,7 +8,7 @@ import numpy as np
 from stream_app.engine.lesson import Lesson
 from stream_app.engine.model import Model
 from stream_app.engine.settings import EngineSettings
-from stream_app.engine.training import train_model, verdict
+from stream_app.engine.training import train_model, verdict, without_symptoms
 from stream_app.evaluation.cells import Trial, Truth
 from stream_app.evaluation.graph import Edge, find_edges
 from stream_app.evaluation.measures import HorizonResult, Measurer
@@ -37,9 +37,11 @@ def evaluate(
     lesson: Lesson, engine: EngineSettings, cross_validate: bool = True, progress: Progress = unwatched
 ) -> tuple[Evaluation, Model]:
     """Also gives the forward test's model. Window and groups are chosen without the tested part."""
-    log, mining = lesson.log, lesson.settings
-    targets = target_mask(log.alarm_names, mining.target)
-    window, groups = lesson.plan(log.take(log.time <= log.time[0] + TRAINING_SHARE * np.ptp(log.time)), progress)
+    events, mining = lesson.log, lesson.settings
+    until = int(events.time[0] + TRAINING_SHARE * np.ptp(events.time))
+    window, groups = lesson.plan(events.without_values().take(events.time <= until), progress)
+    log = lesson.observe(window, until, progress)[0]
+    targets, alarms = target_mask(log.alarm_names, mining.target), without_symptoms(log)
     windows = log.time // window
     start, end = int(windows[0]), int(windows[-1]) + 1
     tested, truth = range(start + int((end - start) * TRAINING_SHARE), end), Truth(log, window, targets)
@@ -62,10 +64,10 @@ def evaluate(
         )
     folded = measure([Trial.join(trials) for trials in zip(*by_fold, strict=True)]) if by_fold else None
     summary = (
-        len(log),
+        len(alarms),
         format_duration(window),
         engine.min_probability,
         format_time(tested.start * window),
         len(model.rules),
     )
-    return Evaluation(*summary, verdict(model), forward, folded, find_edges(log)), model
+    return Evaluation(*summary, verdict(model), forward, folded, find_edges(alarms)), model

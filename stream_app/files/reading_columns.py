@@ -1,7 +1,7 @@
 """Which column of a table of readings holds what."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stream_app.errors import InputError, shorten
@@ -57,6 +57,10 @@ def count_reading_roles(cells: list[str], options: ReadOptions) -> int:
     given = {column_key(name) for role in (*_EVIDENT, "ignore") for name in listed(getattr(options, role), cells)}
     evident = sum(any(re.fullmatch(pattern, key) for key in keys) for pattern in _EVIDENT.values())
     return count_roles(cells, options) + evident + 2 * len(keys & given)
+
+
+def role_counter(options: ReadOptions) -> Callable[[list[str]], int]:
+    return lambda cells: count_reading_roles(cells, options)
 
 
 def lay_out_readings(tables: Sequence[Table], options: ReadOptions) -> list[ReadingLayout]:

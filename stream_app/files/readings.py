@@ -110,7 +110,7 @@ def _read_columns(
 ) -> tuple[TimeColumn, list[Coded], list[Array]]:
     groups, times, count = [layout.source, layout.area, layout.channel], TimeColumn(table.name, options), 0
     coded: list[list[pa.DictionaryArray]] = [[] for _ in groups]
-    numbers = [(column, NumberColumn(table.name, table.columns[column])) for column in layout.values + layout.cycle]
+    numbers = [(c, NumberColumn(table.name, table.columns[c], table.decimal)) for c in layout.values + layout.cycle]
     wanted = sorted({column for group in (layout.time, layout.values, layout.cycle, *groups) for column in group})
     for arrays, done in one_ahead(table.blocks(wanted)):
         block, count = dict(zip(wanted, arrays, strict=True)), count + len(arrays[0])

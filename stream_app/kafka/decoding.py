@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,9 @@ from stream_app.compiled import Array
 from stream_app.errors import shorten
 from stream_app.kafka.avro import AvroReader
 from stream_app.kafka.fields import FieldReader, Scalar, Unusable
-from stream_app.kafka.settings import InputSettings
-from stream_app.records.batch import AlarmBatch
+from stream_app.kafka.settings import InputSettings, Role
+from stream_app.kafka.values import gather_values
+from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import parse_duration
 from stream_app.records.maintenance import ACTIONS, read_action
 from stream_app.records.names import encode, fault_in, tidy
@@ -61,36 +63,27 @@ class _Text:
 
 
 class Decoder:
-    """For alarms under a plant's mapping of fields or, with `maintenance`, for maintenance messages."""
+    """Alarms and readings are read under a plant's mapping of fields; maintenance has Forewarn's own."""
 
-    def __init__(self, settings: InputSettings, avro: AvroReader | None, maintenance: bool = False) -> None:
-        self._max_skew = parse_duration(settings.max_skew)
-        self._maintenance = maintenance
-        self._fields = fields = InputSettings(alarm_field=("action",)) if maintenance else settings
-        paths = [
-            fields.time_field,
-            *fields.source_field,
-            *fields.alarm_field,
-            fields.state_field,
-            fields.area_field,
-            QUIET_FIELD,
-        ]
-        self._reader = FieldReader([path for path in paths if path != KEY], avro)
+    def __init__(self, settings: InputSettings, avro: AvroReader | None, role: Role = "alarms") -> None:
+        self._max_skew, self._role = parse_duration(settings.max_skew), role
+        self._fields = fields = InputSettings(alarm_field=("action",)) if role == "maintenance" else settings
+        self._value_fields = [fields.values_field, fields.channel_field, fields.value_field, "cycle"]
+        own = self._value_fields if role == "readings" else [*fields.alarm_field, fields.state_field]
+        paths = [fields.time_field, *fields.source_field, fields.area_field, QUIET_FIELD, *own]
+        mapping = fields.values_field if role == "readings" else None
+        self._reader = FieldReader([path for path in paths if path != KEY], avro, mapping)
 
     def decode(self, values: list[bytes | None], keys: Callable[[], list[bytes | None]], now: int) -> Decoded:
         structs, unusable = self._reader.read(values)
 
-        def column(path: str) -> list[Scalar]:
+        def column(path: str) -> list[Any]:
             if path == KEY:
-                return [key and key.decode(errors="backslashreplace") for key in keys()]  # type: ignore[misc]
+                return [key and key.decode(errors="backslashreplace") for key in keys()]
             return self._reader.column(structs, path)
 
         fields = self._fields
-        source, alarm = (
-            _Text([column(path) for path in fields.source_field]),
-            _Text([column(path) for path in fields.alarm_field]),
-        )
-        state, area = _Text([column(fields.state_field)]), _Text([column(fields.area_field)])
+        source, area = _Text([column(path) for path in fields.source_field]), _Text([column(fields.area_field)])
         given_times = column(fields.time_field)
         time, quiet_until = _times(given_times), _times(column(QUIET_FIELD))
 
@@ -106,18 +99,26 @@ class Decoder:
             skipped[reason] += int(np.count_nonzero(rows & accepted))
             accepted[rows] = False
 
-        names = alarm.names
-        if self._maintenance:
+        named_by, readings = {"source": source, "area": area}, None
+        if self._role == "readings":
+            readings, problems = gather_values(*map(column, self._value_fields))
+            refuse(np.isin(np.arange(len(values)), list(problems)), "invalid", problems.__getitem__)
+            codes, names = np.zeros(len(values), np.int32), [Signal.READING.value]
+        else:
+            alarm = named_by["alarm"] = _Text([column(path) for path in fields.alarm_field])
+            codes, names = alarm.codes, alarm.names
+        if self._role == "maintenance":
             names = [read_action(name) or "" for name in names]
             refuse(alarm.rows_where(lambda name: not read_action(name)), "invalid",
                    lambda row: f"the action {shorten(alarm[row])} is none of: {', '.join(ACTIONS)}")  # fmt: skip
-        else:
+        elif self._role == "alarms":
+            state = _Text([column(fields.state_field)])
             meanings = np.array([read_state(name) or ("?" if name else "") for name in state.names])[state.codes]
             for meaning in (State.CLEARED, State.ACKNOWLEDGED, State.SHELVED):
                 skip(meanings == meaning, meaning.value)
             skip(alarm.rows_where(is_return_to_normal) & (meanings == ""), State.CLEARED.value)
             refuse(meanings == "?", "invalid", lambda row: f"unknown state {shorten(state[row])}")
-        for role, text in (("source", source), ("alarm", alarm), ("area", area)):
+        for role, text in named_by.items():
             faults = {name: fault_in(name, role) or "" for name in text.names if name or role != "area"}
             refuse(text.rows_where(faults.get), "invalid", lambda row: faults[text[row]])  # noqa: B023
         refuse(time == NO_TIME, "invalid", lambda row: _time_fault(given_times[row]))
@@ -130,7 +131,9 @@ class Decoder:
         areas[sources] = np.array(area.names, object)[area.codes[named[first]]]
         routes = np.where(area.rows_where(bool), len(source.names) + area.codes, source.codes)
         quiet_until = np.where(accepted & (quiet_until <= now + self._max_skew), quiet_until, NO_TIME)
-        batch = AlarmBatch(time, source.codes, alarm.codes, source.names, names, areas.tolist() if len(named) else [])
+        batch = AlarmBatch(
+            time, source.codes, codes, source.names, names, areas.tolist() if len(named) else [], readings
+        )
         return Decoded(batch, accepted, routes, source.names + area.names, quiet_until, unusable, +skipped)
 
 

@@ -7,16 +7,19 @@ import msgspec
 import numpy as np
 
 from stream_app.engine.json_lines import to_json_lines
-from stream_app.engine.outputs import PREDICTION, Outputs, Tally
+from stream_app.engine.outputs import PREDICTION, Outputs
 from stream_app.kafka.clients import Record
+from stream_app.kafka.history import history_records
 from stream_app.kafka.merge import Run
 from stream_app.kafka.metrics import Increments
-from stream_app.kafka.publishing import input_message
+from stream_app.kafka.publishing import input_messages
 from stream_app.kafka.rejects import RejectWriter
 from stream_app.kafka.settings import Connection
 from stream_app.kafka.shard import Effects, Shard
 from stream_app.records.envelope import checksum
-from stream_app.records.messages import Origin, Status
+from stream_app.records.floods import Flood
+from stream_app.records.health import Health
+from stream_app.records.messages import Anomaly, Origin, Status
 from stream_app.records.times import to_datetime
 
 
@@ -24,15 +27,23 @@ class EffectWriter:
     def __init__(self, connection: Connection, rejects: RejectWriter) -> None:
         self._rejects = rejects
         self._outcomes, self._predictions, self._status = map(connection.name, ("outcomes", "predictions", "status"))
+        self._history = connection.name("history")
+        roles = {Anomaly: "anomalies", Flood: "floods", Health: "health"}
+        self._topics = {kind: connection.name(role) for kind, role in roles.items()}
 
     def records(
         self, effects: Effects, shard: Shard, partition: int, offset: int, now: int, counts: Increments
     ) -> list[Record]:
         records: list[Record] = []
-        tally = Tally()
-        for outputs in effects.outputs:
-            tally.add(outputs)
-            records += self._output_records(outputs) if len(outputs) else ()
+        for results in effects.results:
+            counts.update(results.counts())
+            for outputs in results.outputs:
+                records += self._output_records(outputs) if len(outputs) else ()
+            records += (
+                Record(self._topics[type(notice)], msgspec.json.encode(notice), notice.source.encode())
+                for notice in results.notices
+            )
+            records += history_records(self._history, results.symptoms) if results.symptoms else ()
         for run, reason, detail in effects.refused:
             records += self._reject_records(run, shard, reason, detail)
             counts["rejects", reason] += len(run.turn)
@@ -42,12 +53,6 @@ class EffectWriter:
                     checksum(f"{now} {offset} {event}".encode())[:32], None, event, to_datetime(now), detail
                 )
                 records.append(Record(self._status, msgspec.json.encode(status)))
-        counts.update({
-            ("predictions", "first"): tally.predictions, ("predictions", "revision"): tally.revisions,
-            ("outcomes", "hit"): tally.hits, ("outcomes", "miss"): tally.misses,
-            ("outcomes", "prevented"): tally.prevented, ("outcomes", "unknown"): tally.unknown,
-            ("skipped", "out of service"): tally.out_of_service, ("skipped", "no model yet"): effects.without_model,
-        })  # fmt: skip
         return records
 
     def _output_records(self, outputs: Outputs) -> Iterator[Record]:
@@ -63,8 +68,7 @@ class EffectWriter:
     def _reject_records(self, run: Run, shard: Shard, reason: str, detail: str) -> Iterator[Record]:
         """The journal keeps no original bytes, so the message is written again from its fields."""
         batch = run.batch
-        columns = (column.tolist() for column in (batch.time, batch.source, batch.alarm, run.input, run.offset))
-        for time, source, alarm, input_number, offset in zip(*columns, strict=True):
+        columns = (column.tolist() for column in (batch.source, run.input, run.offset))
+        for content, source, input_number, offset in zip(input_messages(batch), *columns, strict=True):
             input_, name = shard.memory.merge.inputs[input_number], batch.source_names[source]
-            content = input_message(time, name, batch.alarm_names[alarm])
             yield self._rejects.record(Origin(input_.topic, input_.partition, offset), name, reason, detail, content)

@@ -1,5 +1,6 @@
 """Picking named fields, nested ones too, out of JSON and Avro messages."""
 
+import json
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, TypeAlias
@@ -22,8 +23,9 @@ class Unusable(Exception):
 class FieldReader:
     """Decodes straight into a struct of just the wanted fields, so that the rest costs next to nothing."""
 
-    def __init__(self, paths: Sequence[str], avro: AvroReader | None) -> None:
-        self._avro = avro
+    def __init__(self, paths: Sequence[str], avro: AvroReader | None, mapping: str | None = None) -> None:
+        """All `paths` lead to single values, but for that of a `mapping`."""
+        self._avro, self._mapping = avro, mapping
         self._getters: dict[str, attrgetter[Scalar]] = {}
         self._shape = self._struct([(path, path.split(".")) for path in dict.fromkeys(paths)], "")
         self._decode = msgspec.json.Decoder(self._shape).decode
@@ -44,7 +46,7 @@ class FieldReader:
                 faults[position] = fault
         return structs, faults
 
-    def column(self, structs: list[Any], path: str) -> list[Scalar]:
+    def column(self, structs: list[Any], path: str) -> list[Any]:
         return list(map(self._getters[path], structs))
 
     def _read_one(self, value: bytes | None) -> Any:
@@ -53,6 +55,9 @@ class FieldReader:
         if len(value) > MAX_INPUT_BYTES:
             raise Unusable("oversized", f"{len(value):,} bytes; the limit is {MAX_INPUT_BYTES:,}")
         try:
+            if value[0] != 0 and self._mapping and (b"NaN" in value or b"Infinity" in value):
+                # No JSON, but what many programs write for a failed sensor.
+                return self._decode(msgspec.json.encode(json.loads(value)))
             if value[0] != 0:
                 return self._decode(value)
             if not self._avro:
@@ -70,5 +75,6 @@ class FieldReader:
                 fields.append((name, nested, msgspec.field(default_factory=nested, name=key)))
             else:
                 self._getters[inner[0][0]] = attrgetter(reached_by + name)
-                fields.append((name, Scalar, msgspec.field(default=None, name=key)))
+                kind = dict[str, Any] | None if inner[0][0] == self._mapping else Scalar
+                fields.append((name, kind, msgspec.field(default=None, name=key)))
         return msgspec.defstruct("Message", fields, gc=False)

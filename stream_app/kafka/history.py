@@ -1,4 +1,4 @@
-"""The history topic: every accepted alarm and maintenance action, packed, for retraining."""
+"""The history topic: every accepted alarm, symptom and maintenance action, packed, for retraining."""
 
 from collections.abc import Iterator
 from contextlib import closing

@@ -19,6 +19,7 @@ from stream_app.kafka.decoding import Decoded, Decoder
 from stream_app.kafka.history import history_records
 from stream_app.kafka.journal import Entry, Report
 from stream_app.kafka.loop import Transaction
+from stream_app.kafka.merge import ranked_times
 from stream_app.kafka.metrics import Increments, Metrics
 from stream_app.kafka.registry import Registry
 from stream_app.kafka.rejects import RejectWriter
@@ -73,9 +74,7 @@ class Intake:
             rejects,
             metrics,
         )
-        self._journal, self._history, self._maintenance = map(
-            clients.connection.name, ("journal", "history", "maintenance")
-        )
+        self._journal, self._history = map(clients.connection.name, ("journal", "history"))
         self._journal_partitions = partition_counts(clients)[self._journal]
         self._settings: InputSettings | None = None
         self._inputs: dict[tuple[str, int], _Input] = {}
@@ -87,8 +86,9 @@ class Intake:
         self._activation = self._registry.current
         if (settings := self._activation.settings.inputs) != self._settings:
             self._settings = settings
-            self._decoders = {maintenance: Decoder(settings, self._avro, maintenance) for maintenance in (False, True)}
-        return [*(settings.alarm_topics or [self._clients.connection.name("alarms")]), self._maintenance]
+            self._roles = settings.roles(self._clients.connection)
+            self._decoders = {role: Decoder(settings, self._avro, role) for role in set(self._roles.values())}
+        return list(self._roles)
 
     def resume(self, consumer: Consumer, committed: list[TopicPartition]) -> list[TopicPartition]:
         counts = partition_counts(self._clients)
@@ -142,16 +142,14 @@ class Intake:
         partition, offset = (
             np.fromiter(map(field, messages), np.int64, len(messages)) for field in (Message.partition, Message.offset)
         )
-        is_maintenance = topic == self._maintenance
-        decoded = self._decoders[is_maintenance].decode(
-            values, lambda: list(map(Message.key, messages)), time.time_ns() // 1000
-        )
+        role = self._roles[topic]
+        decoded = self._decoders[role].decode(values, lambda: list(map(Message.key, messages)), time.time_ns() // 1000)
 
-        input_numbers = np.empty(len(messages), np.int32)
+        input_numbers, ranks = np.empty(len(messages), np.int32), ranked_times(decoded.batch)
         for number in np.unique(partition).tolist():
             rows, input_ = partition == number, self._inputs[topic, number]
-            times = decoded.batch.time[rows & decoded.accepted]
-            input_.position, input_.heard = int(offset[rows][-1]) + 1, not is_maintenance
+            times = ranks[rows & decoded.accepted]
+            input_.position, input_.heard = int(offset[rows][-1]) + 1, role == "alarms"
             input_.reached = int(times.min()) if len(times) else None
             input_numbers[rows] = input_.number
 
@@ -166,13 +164,13 @@ class Intake:
         counts["inputs", "accepted"] += int(decoded.accepted.sum())
         counts["inputs", "skipped"] += decoded.skipped.total()
         counts["inputs", "rejected"] += len(decoded.unusable)
-        if decoded.accepted.any():
+        if role != "readings" and decoded.accepted.any():
             transaction.records += history_records(self._history, decoded.batch.take(decoded.accepted))
 
         batch, rows = _with_quiet_rows(decoded)
         routes = np.array([zlib.crc32(name.encode()) % self._journal_partitions for name in decoded.route_names])
         # Maintenance need not name its source's area, so it goes wherever the source may be.
-        routes = np.full_like(routes, _EVERYWHERE) if is_maintenance else routes
+        routes = np.full_like(routes, _EVERYWHERE) if role == "maintenance" else routes
         return _Rows(batch, routes[decoded.routes[rows]], input_numbers[rows], offset[rows])
 
     def _offsets_behind(self, consumer: Consumer) -> dict[tuple[str, int], int]:

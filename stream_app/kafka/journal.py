@@ -16,7 +16,7 @@ class Report(msgspec.Struct, array_like=True):
     """How far intake is with one input partition."""
 
     input: int  # indexes the entry's `inputs`
-    reached: int | None  # the earliest time in its newest batch; None if it had no new events
+    reached: int | None  # the earliest ranked time in its newest batch; None if it had no new events
     caught_up: bool
     waited: int  # wall time that it has been caught up since its last report
     heard: bool  # whether any alarm message came

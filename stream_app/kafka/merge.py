@@ -2,6 +2,9 @@
 
 While any input is behind, events wait until it has reached their time. What one source sent through one
 partition keeps its order: an event's turn is the latest time among those up to it.
+
+An input that is caught up may still be about to get earlier events, as when two topics are written at once. Where
+that matters, every event also waits a fixed time.
 """
 
 from collections.abc import Sequence
@@ -11,15 +14,23 @@ import numpy as np
 
 from stream_app.compiled import Array, kernel
 from stream_app.kafka.journal import Entry
-from stream_app.records.batch import AlarmBatch
+from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import SECOND
+from stream_app.records.maintenance import ACTION_OF
 
 MAX_HELD = 2_000_000
 MAX_RELEASED = 100_000
 _STALE = 3 * SECOND  # reports come each second; an older one is from a worker that may be dead
 _MAX_CREDIT = 3 * SECOND
 _MAX_RUNS = 32
+_RANKS = dict.fromkeys(ACTION_OF, 0) | {Signal.READING.value: 1}
 _EARLIEST, _LATEST = -(1 << 62), 1 << 62
+
+
+def ranked_times(batch: AlarmBatch) -> Array:
+    """Ordered as in a replay: at equal times maintenance comes first, then readings, then alarms."""
+    ranks = [_RANKS.get(name, 2) for name in batch.alarm_names]
+    return np.asarray(batch.time * 4 + np.array(ranks, np.int64)[batch.alarm])
 
 
 class Run(msgspec.Struct):
@@ -60,12 +71,14 @@ class Input(msgspec.Struct):
 class Merge(msgspec.Struct):
     inputs: list[Input] = []
     runs: list[Run] = []
+    waiting: list[tuple[int, int]] = []  # for each recent entry, when it came and its last turn
+    due: int = _EARLIEST  # the last turn that has waited long enough
 
     @property
     def held(self) -> int:
         return sum(len(run.turn) for run in self.runs)
 
-    def add(self, entry: Entry, now: int) -> tuple[Run, int]:
+    def add(self, entry: Entry, now: int, patience: int = 0) -> tuple[Run, int]:
         """The events whose turn has come, and the wall time that has passed with all inputs caught up."""
         numbers = [self._number(*place) for place in entry.inputs]
         inputs = [self.inputs[number] for number in numbers]
@@ -75,10 +88,15 @@ class Merge(msgspec.Struct):
             input_.reached = input_.reached if report.reached is None else report.reached
             input_.credit = min(input_.credit + report.waited, _MAX_CREDIT)
         if len(entry.batch):
-            self._hold(entry, np.array(numbers)[entry.input])
+            self._hold(entry, np.array(numbers)[entry.input], now)
         behind = [input_.reached for input_ in inputs if not input_.caught_up or now - input_.reported_at > _STALE]
-        released = self._release(min(behind, default=_LATEST), MAX_RELEASED + len(entry.batch))
-        elapsed = 0 if behind or self.runs else min((input_.credit for input_ in inputs), default=0)
+        self.due = max([self.due, *(turn for came, turn in self.waiting if now - came >= patience)])
+        self.waiting = [(came, turn) for came, turn in self.waiting if now - came < patience]
+        bound = min([self.due if self.waiting else _LATEST, *behind])
+        released = self._release(bound, MAX_RELEASED + len(entry.batch))
+        is_clear = not behind and all(run.turn[0] > bound for run in self.runs)
+        self.due = _EARLIEST if is_clear else self.due
+        elapsed = min((input_.credit for input_ in inputs), default=0) if is_clear else 0
         for input_ in inputs:
             input_.credit -= elapsed
         return released, elapsed
@@ -90,8 +108,8 @@ class Merge(msgspec.Struct):
         self.inputs.append(Input(topic, partition))
         return len(self.inputs) - 1
 
-    def _hold(self, entry: Entry, input_numbers: Array) -> None:
-        batch, turn = entry.batch, np.empty(len(entry.batch), np.int64)
+    def _hold(self, entry: Entry, input_numbers: Array, now: int) -> None:
+        batch, turn, times = entry.batch, np.empty(len(entry.batch), np.int64), ranked_times(entry.batch)
         for number in np.unique(input_numbers).tolist():
             known = self.inputs[number].latest
             latest = np.array(
@@ -100,8 +118,9 @@ class Merge(msgspec.Struct):
                 else np.full(len(batch.source_names), _EARLIEST)
             )
             rows = np.flatnonzero(input_numbers == number)
-            _take_turns(rows, batch.time, batch.source, latest, turn)
+            _take_turns(rows, times, batch.source, latest, turn)
             known.update(zip(batch.source_names, latest.tolist(), strict=True))
+        self.waiting.append((now, int(turn[~batch.rows_of(Signal.QUIET)].max(initial=_EARLIEST))))
         self.runs.append(Run(batch, turn, input_numbers, entry.offset).in_turn())
         if len(self.runs) > _MAX_RUNS:
             self.runs = [Run.join(self.runs)]

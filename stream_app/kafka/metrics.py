@@ -15,6 +15,9 @@ _COUNTERS = {
     "rejects": ("reason", "Messages sent to the rejects topic."),
     "predictions": ("kind", "Predictions issued: first or revision."),
     "outcomes": ("result", "Outcomes of predictions."),
+    "anomalies": ("event", "Messages about anomaly episodes: opened, peak or closed."),
+    "floods": ("event", "Messages about floods: start, match or end."),
+    "health": ("kind", "Health messages: estimate or alert."),
     "retrainings": ("result", "Retrainings: better, kept or failed."),
 }
 

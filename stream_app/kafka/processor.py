@@ -190,7 +190,8 @@ class Processor:
         metrics.lag.labels(self.name).set(
             sum(max(0, end - self._partitions[number].position) for number, end in ends.items())
         )
-        metrics.sources.set(sum(len(shard.engine.sources) for shard in shards if shard.engine))
-        metrics.pending.set(sum(shard.engine.pending for shard in shards if shard.engine))
+        engines = [shard.plant.engine for shard in shards if shard.plant.engine]
+        metrics.sources.set(sum(len(engine.sources) for engine in engines))
+        metrics.pending.set(sum(engine.pending for engine in engines))
         metrics.held.set(sum(shard.memory.merge.held for shard in shards))
         metrics.feed_silent.set(any(shard.memory.feed_is_dead for shard in shards))

@@ -6,12 +6,15 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from stream_app.engine.settings import EngineSettings, RetrainingSettings
+from stream_app.anomaly.settings import AnomalySettings
+from stream_app.engine.settings import EngineSettings, RetrainingSettings, SensorSettings
 from stream_app.errors import InputError
+from stream_app.life.settings import HealthSettings
 from stream_app.options import Settings, option, updated
 from stream_app.records.durations import parse_duration
 
 _TOPIC = r"^[A-Za-z0-9._-]{1,200}$"
+Role = Literal["alarms", "readings", "maintenance"]
 TopicName = Annotated[str, msgspec.Meta(pattern=_TOPIC)]
 
 
@@ -84,13 +87,24 @@ class InputSettings(Settings, frozen=True):
     alarm_topics: Annotated[
         tuple[TopicName, ...], option("Topics to read alarms from, in place of PREFIX.alarms.")
     ] = ()
-    time_field: Annotated[str, option("The field with an alarm's time.", min_length=1)] = "time"
+    reading_topics: Annotated[
+        tuple[TopicName, ...], option("Topics to take readings from, in place of PREFIX.readings.")
+    ] = ()
+    time_field: Annotated[str, option("The field with an event's time.", min_length=1)] = "time"
     source_field: Annotated[
         tuple[str, ...], option("The fields that name its source; @key is the message's key.", min_length=1)
     ] = ("source",)
     alarm_field: Annotated[tuple[str, ...], option("The fields that name the alarm.", min_length=1)] = ("alarm",)
     state_field: Annotated[str, option("The field that tells onsets from clears.", min_length=1)] = "state"
     area_field: Annotated[str, option("The field with the source's area.", min_length=1)] = "area"
+    values_field: Annotated[str, option("The object with a reading's values by sensor.", min_length=1)] = "values"
+    channel_field: Annotated[str, option("The field that names the sensor of a single value.", min_length=1)] = (
+        "channel"
+    )
+    value_field: Annotated[str, option("The field with that value.", min_length=1)] = "value"
+    topic_lag: Annotated[
+        str, option("How long events wait for earlier ones on other topics, if the model has symptoms or life.")
+    ] = "2s"
     max_skew: Annotated[str, option("Reject an event dated further ahead of its arrival.")] = "1h"
     feed_timeout: Annotated[
         str, option("Call the feed dead after so long without a message; auto learns it; or off.")
@@ -100,12 +114,25 @@ class InputSettings(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         parse_duration(self.max_skew, "skew")
+        parse_duration(self.topic_lag, "topic lag")
         parse_duration(self.forget_after, "time to forget")
         if self.feed_timeout not in ("auto", "off"):
             parse_duration(self.feed_timeout, "feed timeout")
-        paths = {self.time_field, *self.source_field, *self.alarm_field, self.state_field, self.area_field}
-        if clash := next((path for path in paths for other in paths if other.startswith(f"{path}.")), None):
-            raise InputError(f"The field {clash} cannot be both a value and the object that holds another field.")
+        for own in ([*self.alarm_field, self.state_field], [self.values_field, self.channel_field, self.value_field]):
+            paths = {self.time_field, *self.source_field, self.area_field, *own}
+            if clash := next((path for path in paths for other in paths if other.startswith(f"{path}.")), None):
+                raise InputError(f"The field {clash} cannot be both a value and the object that holds another field.")
+        if shared := set(self.alarm_topics) & set(self.reading_topics):
+            raise InputError(f"The topic {min(shared)} cannot hold both alarms and readings.")
+
+    def roles(self, connection: Connection) -> dict[str, Role]:
+        """What each input topic holds."""
+        named: dict[Role, tuple[str, ...]] = {
+            "alarms": self.alarm_topics,
+            "readings": self.reading_topics,
+            "maintenance": (),
+        }
+        return {topic: role for role, topics in named.items() for topic in topics or [connection.name(role)]}
 
 
 class PlantSettings(msgspec.Struct, frozen=True):
@@ -114,6 +141,12 @@ class PlantSettings(msgspec.Struct, frozen=True):
     engine: EngineSettings = EngineSettings()
     inputs: InputSettings = InputSettings()
     retraining: RetrainingSettings = RetrainingSettings()
+    anomalies: AnomalySettings = AnomalySettings()
+    health: HealthSettings = HealthSettings()
+
+    @property
+    def sensors(self) -> SensorSettings:
+        return SensorSettings(self.anomalies, self.health)
 
     def updated(self, given: Mapping[str, Any]) -> "PlantSettings":
         return PlantSettings(*(updated(group, given) for group in msgspec.structs.astuple(self)))

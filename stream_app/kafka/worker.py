@@ -92,7 +92,10 @@ class Worker:
         clients, name = self._clients, self._clients.connection.name
         registry.sync()
         self._agree_on_settings(registry)
-        if missing := set(registry.current.settings.inputs.alarm_topics) - partition_counts(clients).keys():
+        if (
+            missing := registry.current.settings.inputs.roles(clients.connection).keys()
+            - partition_counts(clients).keys()
+        ):
             raise Unavailable(f"there is no topic {', '.join(sorted(missing))}")
         self.metrics.model_age.set_function(lambda: _model_age(registry))
         rejects = RejectWriter(name("rejects"), message_limit(clients, name("rejects")))

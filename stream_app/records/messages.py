@@ -87,4 +87,5 @@ class Status(msgspec.Struct, tag="status"):
     detail: str
 
 
-Output: TypeAlias = Prediction | Outcome | Anomaly | Flood | Health | Reject | Status
+Notice: TypeAlias = Anomaly | Flood | Health
+Output: TypeAlias = Prediction | Outcome | Notice | Reject | Status

@@ -1,13 +1,29 @@
 """Sensor readings in columns."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
 from stream_app.records.names import areas_of, compact, unite
+
+
+def to_number(value: Any) -> float:
+    """NaN for what is none, such as `Bad`."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def to_numbers(values: list[Any]) -> Array:
+    try:
+        return np.fromiter(values, np.float64, len(values))
+    except (TypeError, ValueError, OverflowError):
+        return np.fromiter(map(to_number, values), np.float64, len(values))
 
 
 class Values(msgspec.Struct, frozen=True, eq=False):

@@ -21,7 +21,7 @@ _SECOND_HALF, _LAST_TENTH, _FIRST_IN_A_WEEK = (
 )
 _COUNTS = np.array([2, 3, 5])
 _PAST_LEAST = np.array([least for least, _ in PAST.values()])
-_FURTHEST_PAST = max(windows for _, windows in PAST.values())
+FURTHEST_PAST = max(windows for _, windows in PAST.values())
 _PAST_MASKS = np.array([(1 << windows) - 1 for _, windows in PAST.values()], np.uint64)
 
 
@@ -141,7 +141,7 @@ def _open(table: ItemTable, context: Context, source: int, window: int, place: i
     for slot in range(len(counts)):
         counts[slot] = 0
     for slot in range(len(histories)):
-        if histories[slot]["latest"] < window - _FURTHEST_PAST:
+        if histories[slot]["latest"] < window - FURTHEST_PAST:
             continue
         past = _shifted(histories[slot]["windows"], window - 1 - histories[slot]["latest"])
         for step in range(len(_PAST_LEAST)):

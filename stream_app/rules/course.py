@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
-from stream_app.records.batch import AlarmBatch
+from stream_app.records.batch import AlarmBatch, is_signal
 from stream_app.records.durations import format_duration
 from stream_app.rules.evidence import Bar, default_significance
 from stream_app.rules.items import PAST, WEAKER, Item, Kind
@@ -35,7 +35,7 @@ class Course:
         is_cut = any(horizon.first == 0 or lead > (horizon.first - 1) * window for horizon in settings.spans)
         observations = cut_windows(log, window, choose_items(log, window, settings.items == "rich"), is_cut)
         self.observation_count = len(observations.window)
-        self.sampler = Sampler(observations, targets, lead)
+        self.sampler = Sampler(observations, targets, lead, bool(settings.target))
         frequent = int(np.count_nonzero(np.bincount(log.alarm) >= settings.min_support))
         self.significance = settings.significance or default_significance(frequent)
         group_of = {alarm: number for number, group in enumerate(groups) for alarm in group}
@@ -76,7 +76,7 @@ def target_mask(alarms: Sequence[str], patterns: Sequence[str]) -> Array:
             near = ", ".join(map(shorten, get_close_matches(pattern, alarms, 5, 0)))
             raise InputError(f"No alarm in the log matches --target {shorten(pattern)}. The nearest are {near}.")
         mask |= found
-    return mask
+    return np.asarray(mask & ~np.array(list(map(is_signal, alarms)), bool))
 
 
 def matches(name: str, pattern: str) -> bool:

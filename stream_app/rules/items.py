@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from stream_app.records.batch import SYMPTOM
+
 
 class Kind(StrEnum):
     """Within a window an item, once true, stays true. Model files name kinds by these values."""
@@ -71,7 +73,7 @@ class Item(NamedTuple):
     kind: Kind = Kind.NOW
 
     def __str__(self) -> str:
-        return self.alarm + _WORDING[self.kind]
+        return self.alarm.removeprefix(SYMPTOM) + _WORDING[self.kind]
 
     def order(self) -> tuple[bool, str, int]:
         """Sort key: as things happened, the past first."""

@@ -58,9 +58,9 @@ class Samples:
 
 
 class Sampler:
-    def __init__(self, observations: Observations, targets: Array, min_lead: int) -> None:
-        """`targets` is a mask of the alarms to predict."""
-        self._observations, self._targets, self._lead = observations, targets, min_lead
+    def __init__(self, observations: Observations, targets: Array, min_lead: int, named: bool = False) -> None:
+        """`targets` is a mask of the alarms to predict, which users may have `named`."""
+        self._observations, self._targets, self._lead, self._named = observations, targets, min_lead, named
         log, plain = (
             observations.log,
             {item.alarm: n for n, item in enumerate(observations.items) if item.kind is Kind.NOW},
@@ -114,7 +114,7 @@ class Sampler:
         """
         observations, moments = self._observations, self._moments()
         starts, sizes = observations.rows.starts[:-1], np.diff(observations.rows.starts)
-        if self._targets.all():
+        if self._targets.all() or not self._named:
             return np.asarray(moments[starts + np.random.default_rng(0).integers(sizes)])
         ends = (observations.window + 1) * observations.window_length
         strikes = ends + self._lead

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.records.batch import AlarmBatch
+from stream_app.records.batch import AlarmBatch, is_symptom
 from stream_app.rules.items import KINDS, Item, Kind
 
 MAX_TRACKED = 256
@@ -19,6 +19,9 @@ def choose_items(log: AlarmBatch, window: int, rich: bool) -> list[Item]:
     names, counts = log.alarm_names, np.bincount(log.alarm, minlength=len(log.alarm_names))
     items = [Item(name) for name in names]
     if rich:
+        if any(map(is_symptom, names)):  # a symptom is asked for only as it is
+            log = log.take(~log.rows_where(is_symptom))
+            counts = np.bincount(log.alarm, minlength=len(names))
         other_kinds = [kind for kind in KINDS if kind not in (Kind.NOW, Kind.IN_AREA)]
         items += [Item(names[alarm], kind) for alarm in _tracked(log, counts, window) for kind in other_kinds]
         items += [Item(names[alarm], Kind.IN_AREA) for alarm in _relayed(log)]
@@ -42,7 +45,7 @@ def _tracked(log: AlarmBatch, counts: Array, window: int) -> Array:
     if len(log) * _ENTRIES_AN_ALARM > _MAX_ENTRIES:
         ranked = ranked[recurrences[ranked] > _RECURS * (by_chance[ranked] + 5)]
     # An alarm that recurs leaves few traces of its own, as they overlap.
-    return np.sort(ranked[np.cumsum(counts[ranked]) * 5 <= _MAX_ENTRIES * 2])
+    return np.sort(ranked[(counts[ranked] > 0) & (np.cumsum(counts[ranked]) * 5 <= _MAX_ENTRIES * 2)])
 
 
 def _relayed(log: AlarmBatch) -> Array:

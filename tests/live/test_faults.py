@@ -15,11 +15,11 @@ from confluent_kafka import TopicPartition
 from stream_app.files.model_file import save_model
 from stream_app.kafka.blobs import read_blob, write_blob
 from stream_app.kafka.clients import Record, produce
-from stream_app.kafka.publishing import input_message
+from stream_app.kafka.publishing import input_messages
 from stream_app.kafka.topics import INPUTS, ensure_topics
 from stream_app.records.durations import SECOND
 from tests.live.harness import wait_for
-from tests.support import events_of, replayed
+from tests.support import replayed
 
 OFTEN = ("--snapshot-every", "1s", "--feed-timeout", "off")
 
@@ -59,7 +59,7 @@ def dying_after(function, calls):
 
 def messages_of(log):
     """As `publish` would send them, but with `quiet_until` left out."""
-    return [input_message(round(time * SECOND), source, alarm) for time, source, alarm in events_of(log)]
+    return list(input_messages(log))
 
 
 def predictions_in(lines):

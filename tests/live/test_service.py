@@ -111,7 +111,7 @@ def test_a_dead_feed_is_announced_and_its_predictions_end_unknown(service):
 
 def test_maintenance_gives_the_outcomes_of_replay(service, model_file, plant_log, plant_model):
     start = plant_log.time[0]
-    actions = [(start + n * 3 * HOUR + 1, "pump-1", Signal.MAINTAINED) for n in range(100)]
+    actions = [(start + n * 3 * HOUR + 1, "pump-1", Signal.INSPECTED) for n in range(100)]
     actions += [(start + DAY + 1, "fan-1", Signal.OUT_OF_SERVICE), (start + 5 * DAY + 1, "fan-1", Signal.IN_SERVICE)]
     log = AlarmBatch.join([batch_of([(time / 1e6, *rest) for time, *rest in actions]), plant_log]).in_time_order()
     service.publish(log)

@@ -1,0 +1,115 @@
+"""From distances to episodes: a threshold by the false-alarm budget, and hysteresis."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.anomaly.settings import Span
+from stream_app.anomaly.state import NAMED, State, dimensions_of
+from stream_app.anomaly.summaries import FEATURES
+from stream_app.compiled import Array, subkernel
+
+OPENED, PEAK, RECOVERED, ACCEPTED, INTERRUPTED = range(5)
+EVENT = np.dtype(
+    [
+        *((name, "i8") for name in ("row", "source", "kind", "revision", "time", "started", "serial", "peak_time")),
+        ("peak", "f8"),
+        ("threshold", "f8"),
+        ("channels", "i8", NAMED),  # -1 for none
+        ("shares", "f8", NAMED),
+    ]
+)
+_FREE_EPISODES = 3  # real faults use up the budget too, and a few must not dull the scorer
+_RAISE = 1.15  # the threshold's factor for each episode beyond those
+_CHANCES_A_SUBSEQUENCE = 8  # its shortest features are new so often
+
+
+class Events(NamedTuple):
+    records: Array  # EVENT
+    count: Array
+
+    @classmethod
+    def of(cls, readings: int) -> "Events":
+        """A reading brings at most two."""
+        return cls(np.empty(2 * readings, EVENT), np.zeros(1, np.int64))
+
+    def written(self) -> Array:
+        return self.records[: self.count[0]]
+
+
+@subkernel
+def share_of(span: Span, status: Array) -> float:
+    """How much of a span one reading is."""
+    return max(float(status["interval"] / span.time), 1 / span.readings)
+
+
+@subkernel
+def set_levels(status: Array, budget: Span) -> None:
+    """A distance to the power 2/3 is near normal (Wilson and Hilferty); `debt` makes up for heavier tails."""
+    chance = min(share_of(budget, status) * status["length"] / _CHANCES_A_SUBSEQUENCE, 0.01)
+    deviations, deviation = math.sqrt(-2 * math.log(chance)), math.sqrt(status["variance"])
+    raised = _RAISE ** max(status["debt"] - _FREE_EPISODES, 0.0)
+    status["threshold"] = (status["typical"] + deviations * deviation) ** 1.5 * raised
+    status["release"] = (status["typical"] + deviations * deviation / 2) ** 1.5 * raised
+
+
+@subkernel
+def track(state: State, source: int, row: int, score: float, nearest: int, events: Events) -> None:
+    status = state.sources[source]
+    if not status["revision"]:
+        if score > status["threshold"]:
+            status["started"], status["calm"], status["announced"] = status["clock"], 0, score
+            status["debt"], status["serial"] = status["debt"] + 1, status["readings"]
+            _note_peak(state, source, score, nearest)
+            announce(state, source, row, OPENED, events)
+        return
+    if score > status["peak"]:
+        _note_peak(state, source, score, nearest)
+    status["calm"] = status["calm"] + 1 if score < status["release"] else 0
+    if status["calm"] > 4 * status["stride"]:
+        announce(state, source, row, RECOVERED, events)
+    elif status["peak"] > 1.5 * status["announced"] and score < 0.9 * status["peak"]:
+        status["announced"] = status["peak"]
+        announce(state, source, row, PEAK, events)
+
+
+@subkernel
+def culprit(state: State, source: int, below: float) -> int:
+    """The channel most to blame for the open episode, of those with a lower share than given; or -1."""
+    status, found, most = state.sources[source], -1, 0.0
+    for place in range(status["first"], status["first"] + status["channels"]):
+        if most < state.channels[place]["blame"] < below:
+            found, most = place, state.channels[place]["blame"]
+    return found
+
+
+@subkernel
+def announce(state: State, source: int, row: int, kind: int, events: Events) -> None:
+    status, event, below = state.sources[source], events.records[events.count[0]], math.inf
+    events.count[0] += 1
+    event["row"], event["source"], event["kind"], event["revision"] = row, source, kind, status["revision"] + 1
+    event["time"], event["started"], event["peak_time"] = status["clock"], status["started"], status["peak_time"]
+    event["serial"], event["peak"], event["threshold"] = status["serial"], status["peak"], status["threshold"]
+    for rank in range(NAMED):
+        place = culprit(state, source, below)
+        below = state.channels[place]["blame"] if place >= 0 else 0.0
+        event["channels"][rank], event["shares"][rank] = state.channels[place]["name"] if place >= 0 else -1, below
+    status["revision"] = status["revision"] + 1 if kind <= PEAK else 0
+
+
+@subkernel
+def _note_peak(state: State, source: int, score: float, nearest: int) -> None:
+    status, total = state.sources[source], 1e-300
+    status["peak"], status["peak_time"] = score, status["clock"]
+    channels = state.channels[status["first"] : status["first"] + status["channels"]]
+    summary, emphasis = dimensions_of(state.summary, status), dimensions_of(state.emphasis, status)
+    centres = dimensions_of(state.centres, status)
+    for position in range(len(channels)):
+        square = 0.0
+        for dimension in range(position * FEATURES, (position + 1) * FEATURES):
+            square += emphasis[dimension] * (summary[dimension] - centres[dimension, nearest]) ** 2
+        channels[position]["blame"] = square * (1 - 1e-12 * position)  # no two are equal, so they can be ranked
+        total += square
+    for position in range(len(channels)):
+        channels[position]["blame"] /= total

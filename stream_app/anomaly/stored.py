@@ -1,0 +1,69 @@
+"""The scorer's state in a snapshot."""
+
+import msgspec
+import numpy as np
+
+from stream_app.anomaly.calibration import MAX_RING
+from stream_app.anomaly.channels import MAX_CHANNELS, Channels
+from stream_app.anomaly.state import MAX_CLUSTERS, State
+from stream_app.compiled import Array
+from stream_app.errors import InputError
+from stream_app.records.packing import pack, unpack
+
+FORMAT_VERSION = 1
+
+
+class _Stored(msgspec.Struct):
+    sources: list[str]
+    names: list[str]
+    channels: int
+    ring: int
+    columns: dict[str, np.ndarray]
+
+
+def store(channels: Channels) -> bytes:
+    tight = channels.of_sources(np.arange(len(channels.sources)))
+    return pack(
+        "scorer",
+        FORMAT_VERSION,
+        _Stored(tight.source_names, tight.names, *tight.state.rings.shape, _columns(tight.state)),  # type: ignore[call-arg, arg-type]
+    )
+
+
+def restore(content: bytes) -> Channels:
+    stored = unpack("scorer", FORMAT_VERSION, content, _Stored)
+    damage = InputError("the scorer's snapshot is damaged (its tables do not agree)")
+    if not (0 < stored.ring <= MAX_RING and 0 <= stored.channels <= len(content)):
+        raise damage
+    state = State.empty(len(stored.sources), stored.channels, stored.ring)
+    for name, column in _columns(state).items():
+        given = stored.columns.pop(name, None)
+        if given is None or given.shape != column.shape:
+            raise damage
+        column[:] = given
+    if not _is_in_range(state, len(stored.names)):
+        raise damage
+    return Channels(state, stored.sources, stored.names)
+
+
+def _columns(state: State) -> dict[str, Array]:
+    return {
+        f"{name} {field}".strip(): array[field] if field else array
+        for name, array in state._asdict().items()
+        for field in array.dtype.names or [""]
+    }
+
+
+def _is_in_range(state: State, names: int) -> bool:
+    """Kernels check no bounds, so every index that they will trust is checked here."""
+    sources, channels, ring = state.sources, state.channels, state.rings.shape[1]
+    ranges = [
+        (sources["channels"], MAX_CHANNELS), (sources["length"], ring - 2), (sources["queued"], 1 << 62),
+        (state.clocks["used"], MAX_CLUSTERS), (channels["name"], names - 1), (channels["head"], ring - 1),
+        (channels["count"], ring),
+    ]  # fmt: skip
+    return (
+        all(((column >= 0) & (column <= most)).all() for column, most in ranges)
+        and np.array_equal(np.append(sources["first"], len(channels)), np.cumsum([0, *sources["channels"]]))
+        and bool((sources["stride"][sources["length"] > 0] > 0).all())
+    )

@@ -1,0 +1,3 @@
+"""The river anomaly detector, apart from the rest, since river is slow to import."""
+
+from stream_app.anomaly.detector import AnomalyDetector as AnomalyDetector
