@@ -25,9 +25,9 @@ from tests.support import forewarn
 
 CASES = [("chess", 1918), ("chess", 1279), ("mushroom", 82), ("retail", 18)]
 MLXTEND_CASES = [("chess", 1918), ("mushroom", 82)]
-# Its Apriori, SaM, RElim, Carpenter and IsTa are left out: none is the fastest on any of these, and some take minutes.
-PYFIM = {"eclat": fim.eclat, "fpgrowth": fim.fpgrowth}
-MEMORY_CAP = 250  # MB
+# Its Apriori, Carpenter and IsTa are left out, as they are far behind on all of these.
+PYFIM = {"eclat": fim.eclat, "fpgrowth": fim.fpgrowth, "relim": fim.relim, "sam": fim.sam}
+MEMORY_CAP = 300  # MB of resident memory, with the interpreter and its libraries
 
 
 def read(name):
@@ -67,7 +67,7 @@ def beside_mlxtend(name, min_count):
 
 
 def write_large_file(path):
-    """Lines of 20 items that are rare among 100 million, and some of 10 common ones. Returns the counts of the latter."""
+    """A line has 20 of 100 million rare items, and some of 10 common ones. Returns how often each such part came."""
     random, lines, counts = np.random.default_rng(0), 100_000, Counter()
     subsets = [" ".join(str(item) for item in range(10) if mask >> item & 1) for mask in range(1 << 10)]
     with path.open("wb") as stream:
@@ -90,10 +90,12 @@ def under_memory_cap():
         expected.update(dict.fromkeys(naive([line.split()], "frequent", 1), count))
     lines = {f"{' '.join(sorted(items))} ({count})" for items, count in expected.items() if count >= min_count}
     assert sorted(found.splitlines()) == sorted(lines)
+    (small := FOLDER / "small.dat").write_text("1 2\n")
+    _, least = run_command("itemsets", small)
     seconds, peak = run_command(*arguments)
     show(
         f"a file of {path.stat().st_size / 1e6:,.0f} MB: {len(lines):,} equal",
-        f"{seconds:.0f} s; peak {peak:.0f} MB (target {MEMORY_CAP})",
+        f"{seconds:.0f} s; peak {peak:.0f} MB (target {MEMORY_CAP}); for a file of one line {least:.0f} MB",
     )
     path.unlink()
 

@@ -92,9 +92,8 @@ def test_closed_sets_keep_the_callers_numbers(rows, min_count):
 
 @pytest.mark.parametrize(("items", "algorithm"), [(10, "mafia"), (50_000, "fpmax")])
 def test_density_chooses_the_maximal_miner(items, algorithm):
-    assert (
-        find_itemsets(skewed(20_000, items, 6, 0), kind="maximal", min_count=2, output="arrays").algorithm == algorithm
-    )
+    found = find_itemsets(skewed(20_000, items, 6, 0), kind="maximal", min_count=2, output="arrays")
+    assert found.algorithm == algorithm
 
 
 @each_miner

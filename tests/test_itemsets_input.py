@@ -106,7 +106,13 @@ def test_items_named_like_columns_stay_items():
 
 def test_items_of_lists_and_labels_of_frames_keep_their_types():
     assert find_itemsets([[10, ("a", 1), 9, "b"]])["items"][0] == (9, 10, ("a", 1), "b")
-    assert find_itemsets(pd.DataFrame(np.ones((2, 2), bool)))["items"][0] == (0, 1)
+    assert find_itemsets(pd.DataFrame(np.ones((2, 2), bool), columns=[7, 5]))["items"][0] == (5, 7)
+    assert find_itemsets(np.ones((2, 3), bool))["items"][0] == (0, 1, 2)
+
+
+@pytest.mark.parametrize("items", [[0, 3], [-1, 3], [3, 1 << 31], [3, 1 << 70], [1.5, 3]])
+def test_numbers_of_any_size_are_items(items):
+    assert mined([items, items[:1]], min_count=1) == {frozenset(items): 1, frozenset(items[:1]): 2}
 
 
 def test_the_mlxtend_layout_is_what_mlxtend_gives_and_takes():
@@ -123,8 +129,8 @@ def test_the_mlxtend_layout_is_what_mlxtend_gives_and_takes():
 @pytest.mark.parametrize(
     ("text", "message", "cure"),
     [("who,what\n" + lines(PAIRS), "transaction or an item on each line", {"transaction": "who", "item": "what"}),
-     ("who,when,item\n" + lines([key, 1, item] for key, item in PAIRS), "no evident transaction", {"transaction": "who"}),
-     ("tid,items\n" + lines([n, " ".join(row)] for n, row in enumerate(ROWS)), "one item or several", {"separator": " "}),
+     ("who,when,item\n" + lines([key, 1, item] for key, item in PAIRS), "evident transaction", {"transaction": "who"}),
+     ("tid,items\n" + lines([n, " ".join(row)] for n, row in enumerate(ROWS)), "item or several", {"separator": " "}),
      (lines(ROWS, " ") + "x,y\n", "spaces or ','", {"layout": "fimi"})],
 )  # fmt: skip
 def test_an_ambiguous_file_is_refused_with_a_cure_that_works(text, message, cure):

@@ -58,6 +58,8 @@ def find_itemsets(data: Baskets, *, output: str = "frame", **options: Any) -> pd
 def _transactions(
     data: Baskets, layout: LayoutSettings, reading: ReadOptions, settings: ItemsetSettings
 ) -> Transactions:
+    if isinstance(data, np.ndarray) and data.ndim == 2 and (flagged := _of_flags(pd.DataFrame(data))):
+        return flagged
     if not isinstance(data, pd.DataFrame | str | os.PathLike):
         return _of_collections(data)
     if isinstance(data, pd.DataFrame):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from stream_app.cli.inputs import say_read
 from stream_app.cli.options import options_of, reads_logs
 from stream_app.cli.terminal import progress_bars, say
 from stream_app.itemsets.settings import ItemsetSettings, LayoutSettings
@@ -38,8 +39,7 @@ def itemsets(
     options = ReadOptions(**reading)
     with progress_bars() as progress, open_tables([file], options, header_finder(layout, options)) as tables:
         transactions, report = read_transactions(tables, layout, options, settings, progress)
-    for line in (*report.bad_row_lines(), report.summary(), *(f"  {layout}" for layout in report.layouts)):
-        say(line)
+    say_read(report)
     with progress_bars() as progress:
         found = find(transactions, settings, progress)
     if sys.stdout.isatty():

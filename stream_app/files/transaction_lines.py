@@ -24,7 +24,7 @@ from stream_app.records.names import tidy
 from stream_app.records.times import to_numpy
 from stream_app.rules.rows import Rows, renumber
 
-_BLOCK_CHARACTERS = 1 << 19
+_BLOCK_CHARACTERS = 1 << 18
 _SAMPLE_LINES = 2000
 _SEPARATORS = ",;\t|"
 _STRAY = 0.2  # a separator on fewer lines than this, as a share of those with spaces, may be part of a name

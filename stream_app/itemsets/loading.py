@@ -18,6 +18,7 @@ from stream_app.rules.rows import Rows, drop_repeats, joined_rows, merged, renum
 from stream_app.threads import one_ahead
 
 _COUNTER_BITS = 22
+_FULL = (1 << 32) - 1
 _LEAST_TO_MERGE = 1 << 19  # rows and values
 
 
@@ -34,12 +35,12 @@ Blocks: TypeAlias = Callable[[], Iterator[Block]]
 
 
 def load(blocks: Blocks, settings: ItemsetSettings, progress: Progress) -> Transactions:
-    counters, total = np.zeros(1 << _COUNTER_BITS, np.int64), 0
+    counters, total = np.zeros(1 << _COUNTER_BITS, np.uint32), 0
     for block in one_ahead(blocks()):
-        np.add.at(counters, _counters_of(block.names), np.bincount(block.rows.values, minlength=len(block.names)))
+        _count(block.rows.values, _counters_of(block.names), counters)
         total += len(block.rows.starts) - 1
         progress("Counting items", block.done)
-    is_hopeful = counters >= settings.least_count(total)
+    is_hopeful = counters >= min(settings.least_count(total), _FULL)
     del counters
     codes: dict[str, int] = {}
 
@@ -94,6 +95,12 @@ def _counters_of(names: pa.StringArray) -> Array:
     if len(names):
         _hash(np.frombuffer(offsets, np.int32)[names.offset :], np.frombuffer(text, np.uint8), counters)
     return counters
+
+
+@kernel
+def _count(values: Array, places: Array, counters: Array) -> None:
+    for value in values:
+        counters[places[value]] += counters[places[value]] < _FULL
 
 
 @kernel

@@ -42,7 +42,8 @@ class Transactions:
         lengths = np.fromiter(map(len, lists), np.int64, len(lists))
         with suppress(TypeError, OverflowError):
             numbers = _whole_numbers(lists)
-            if (size := int(numbers.max(initial=0)) + 1) <= len(numbers) + _SPARE_NUMBERS:
+            size = int(numbers.max(initial=0)) + 1
+            if len(numbers) == lengths.sum() and size <= len(numbers) + _SPARE_NUMBERS:
                 return cls.of_rows(Rows.of_lengths(lengths, numbers), range(size))
         codes: dict[Hashable, int] = defaultdict(itertools.count().__next__)
         values = np.fromiter(map(codes.__getitem__, itertools.chain.from_iterable(lists)), np.int32, lengths.sum())

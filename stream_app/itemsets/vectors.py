@@ -7,7 +7,7 @@ whatever the processor has. Bitmaps are given by their offsets in one array, and
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 

@@ -123,7 +123,7 @@ def _has_room(task: Task, work: Work, stores: Stores) -> bool:
         known = (work.waiting[cursor["root"]] + 1 if is_new_root else cursor["known"]) + 1
         needs[store.MASKS], needs[store.QUEUE] = known * cursor["mask_words"], cursor["found"] + 1
         needs[store.FOCUS] = level["focus_end"] + 2 * known
-    return (
+    fits: bool = (
         needs[store.MEMBERS] <= len(stores.members)
         and needs[store.BITMAPS] <= len(stores.bitmaps)
         and needs[store.NODES] <= len(stores.nodes)
@@ -134,6 +134,7 @@ def _has_room(task: Task, work: Work, stores: Stores) -> bool:
         and needs[store.ITEMS] <= len(stores.items)
         and needs[store.QUEUE] <= len(stores.queue)
     )
+    return fits
 
 
 @subkernel
