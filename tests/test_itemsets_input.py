@@ -142,8 +142,9 @@ def test_an_ambiguous_file_is_refused_with_a_cure_that_works(text, message, cure
 @pytest.mark.parametrize(
     ("text", "message"),
     [("", "is empty"), ("transaction,item\n", "holds no transactions"), (lines(PAIRS), "needs a header line"),
+     ("tid item\n1 a\n", "spaces between its columns"), ("order,qty\n1,2\n", "--item name"),
      ('a,b\nc\nd,"e\nf\n', "a quote is not closed"), ("a b\n" * 500 + "c " * (1 << 20), "a line of more than")],
-    ids=range(5),
+    ids=range(7),
 )  # fmt: skip
 def test_a_bad_file_is_explained(text, message):
     with pytest.raises(InputError, match=message):

@@ -64,7 +64,7 @@ def find_columns(table: Table, given: LayoutSettings) -> Columns:
     items = items or _evident(table, _ITEM, transaction) or matching_columns(table, _SLOT, transaction)
     keys = [column_key(name) for name in table.columns]
     others = [column for column in range(len(keys)) if column not in transaction + items]
-    if len(others) == 1 and transaction and not items:
+    if len(others) == 1 and given.transaction and not items:
         items = others
     elif len(others) == 1 and items and not transaction and keys[others[0]] in ("id", "no"):
         transaction = others

@@ -35,10 +35,11 @@ def read_transactions(
     progress: Progress = unwatched,
 ) -> tuple[Transactions, ReadReport]:
     """Items that `settings` leave out may be missing."""
-    table, window = tables[0], parse_duration(given.window, "window")
+    table = tables[0]
     columns = find_columns(table, given)
     layout = _evident_layout(table, columns, given, options) if given.layout == "auto" else given.layout
     if layout == "log":
+        window = parse_duration(given.window, "window")
         log, report = read_tables(tables, options, progress)
         report.layouts.append(f"a transaction: what a source raised in {given.window}")
         return Transactions.of_log(log, window), report
@@ -64,10 +65,12 @@ def _evident_layout(table: Table, columns: Columns, given: LayoutSettings, optio
         return "baskets" if columns.are_slots else "long"
     if not given.transaction and _log_roles(table.columns, options):
         return "log"
+    if len(table.columns) == 1 and count_transaction_roles(table.columns[0].split(), given) > 1:
+        raise InputError(f"{table.name} has spaces between its columns. Save it as CSV, or give --layout fimi.")
     if columns.transaction or (not given.separator and _could_be_long(table)):
         raise InputError(
-            f"{table.name} could have a transaction or an item on each line. If a transaction, give --layout baskets. "
-            "If an item, it needs a header line, with columns that --transaction and --item name."
+            f"{table.name} could have a transaction or an item on each line. If a transaction, give --layout baskets "
+            "or one-hot. If an item, it needs a header line, with columns that --transaction and --item name."
         )
     return "baskets"
 

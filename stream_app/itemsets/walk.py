@@ -4,20 +4,14 @@ Each item in turn, from the rarest, is the root: the search then sees only its r
 The set in hand is the head, and the items that can extend it are the members of a level, tried from the rarest.
 """
 
-import numpy as np
-
-from stream_app.compiled import Array, kernel, subkernel, widen
+from stream_app.compiled import kernel, subkernel, widen
 from stream_app.itemsets import work as store
-from stream_app.itemsets.bitmaps import count_on_bitmaps, draw_bitmaps, is_subsumed, lay_out
-from stream_app.itemsets.known import narrow_focus, recall, remember
-from stream_app.itemsets.trees import count_on_tree, grow_tree, plant_tree
-from stream_app.itemsets.vectors import prefetch
-from stream_app.itemsets.work import CHARM, ECLAT, FPMAX, MAFIA, Database, Stores, Task, Work
-from stream_app.rules.rows import row, sort
-
-_SPARSE = 64  # an earlier root in fewer than one of so many rows gets no bitmap
-_SCAN_RATIO = 4  # with fewer items for each row of the root, looking through them all beats noting each
-_LOW_HALF = (1 << 32) - 1
+from stream_app.itemsets.bitmaps import count_on_bitmaps, is_subsumed
+from stream_app.itemsets.known import narrow_focus, remember
+from stream_app.itemsets.roots import enter_root, survey_root
+from stream_app.itemsets.trees import count_on_tree, grow_tree
+from stream_app.itemsets.work import CHARM, ECLAT, FPMAX, LOW_HALF, MAFIA, Database, Stores, Task, Work
+from stream_app.rules.rows import sort
 
 
 @kernel
@@ -28,13 +22,13 @@ def walk(database: Database, task: Task, work: Work, stores: Stores, steps: int)
         if cursor["root"] >= len(database.holders.starts) - 1:
             return True
         is_new_root = cursor["depth"] == 0
-        is_open = _survey_root(database, task, work) if is_new_root else True
+        is_open = survey_root(database, task, work) if is_new_root else True
         if not _has_room(task, work, stores):
             return False
         if not is_new_root:
             is_result = _try_member(database, task, work, stores)
         else:
-            is_result = is_open and _enter_root(database, task, work, stores)
+            is_result = is_open and enter_root(database, task, work, stores)
         if is_result:
             _report(database, task, work, stores)
         while cursor["depth"] and work.levels[cursor["depth"] - 1]["next"] == work.levels[cursor["depth"] - 1]["end"]:
@@ -42,69 +36,6 @@ def walk(database: Database, task: Task, work: Work, stores: Stores, steps: int)
         if not cursor["depth"]:
             cursor["root"] += task.stride
     return False
-
-
-@subkernel
-def _survey_root(database: Database, task: Task, work: Work) -> bool:
-    """Choose the root's head, and its members in `keys`. False if an earlier root subsumes it. Can be done twice."""
-    cursor, level, root = work.cursor[0], work.levels[0], work.cursor[0]["root"]
-    _tally_companions(database, work, root, widen(0) if task.algorithm == CHARM else root)
-    count, size, members, passed = work.tallies[root], 1, 0, 0
-    work.head[0], cursor["sparse_count"], level["count"] = root, 0, count
-    for item in work.touched[: cursor["touched"]]:
-        joint = work.tallies[item]
-        if joint < task.min_count or item == root:
-            continue
-        if joint == count and item < root:
-            return False
-        if joint == count and task.algorithm != ECLAT:
-            work.head[size] = item
-            size += 1
-        elif item < root and joint * _SPARSE < count:
-            cursor["sparse_count"] = max(cursor["sparse_count"], joint)
-        else:
-            work.keys[members] = (joint << 32 | item) - (widen(item < root) << 63)  # earlier roots come first
-            members, passed = members + 1, passed + (item < root)
-    if size >= task.max_size:
-        members = passed
-    level["first"], level["next"], level["end"], level["head"] = 0, passed, members, size
-    cursor["words"] = lay_out(database, work, root) if members > passed and task.algorithm != FPMAX else 0
-    cursor["mask_words"] = (members + 63) // 64
-    return True
-
-
-@subkernel
-def _tally_companions(database: Database, work: Work, root: int, lowest: int) -> None:
-    cursor, touched, entries = work.cursor[0], 0, 0
-    for item in work.touched[: cursor["touched"]]:
-        work.tallies[item], work.positions[item] = 0, -1
-    holders, items = row(database.holders, root), len(database.numbers)
-    is_common = items - lowest < _SCAN_RATIO * len(holders)
-    for position, index in enumerate(holders):
-        _fetch_ahead(database, holders, position)
-        weight = database.weights[index]
-        for item in row(database.rows, index)[::-1]:
-            if item < lowest:
-                break
-            if not is_common:
-                work.touched[np.uint64(touched)] = item
-                touched += not work.tallies[np.uint32(item)]
-            work.tallies[np.uint32(item)] += weight
-            entries += 1
-    for item in range(lowest, items if is_common else lowest):
-        work.touched[np.uint64(touched)] = item
-        touched += work.tallies[np.uint64(item)] > 0
-    cursor["touched"], cursor["entries"] = touched, entries
-
-
-@subkernel
-def _fetch_ahead(database: Database, holders: Array, position: int) -> None:
-    """A root's rows lie far apart in memory."""
-    far, near = holders[min(position + 16, len(holders) - 1)], holders[min(position + 8, len(holders) - 1)]
-    prefetch(database.rows.starts, widen(far) + 1)
-    prefetch(database.weights, widen(far))
-    prefetch(database.rows.values, database.rows.starts[near + 1] - 1)
-    prefetch(database.rows.values, database.rows.starts[near])
 
 
 @subkernel
@@ -135,27 +66,6 @@ def _has_room(task: Task, work: Work, stores: Stores) -> bool:
         and needs[store.QUEUE] <= len(stores.queue)
     )
     return fits
-
-
-@subkernel
-def _enter_root(database: Database, task: Task, work: Work, stores: Stores) -> bool:
-    """Open the first level. Returns whether its head is a result."""
-    level, root = work.levels[0], work.cursor[0]["root"]
-    sort(work.keys[: level["end"]])
-    for position in range(level["end"]):
-        item = work.keys[position] & _LOW_HALF
-        stores.members[position]["item"], stores.members[position]["count"] = item, work.tallies[item]
-        work.positions[item] = position
-    is_leaf = level["next"] == level["end"]
-    if not is_leaf and task.algorithm == FPMAX:
-        plant_tree(database, work, stores, root)
-    elif not is_leaf:
-        draw_bitmaps(database, work, stores, widen(0) if level["next"] else root + 1)
-    work.cursor[0]["depth"] = 1
-    if task.algorithm < MAFIA:
-        return True
-    recall(database, work, stores, root)
-    return is_leaf and not work.waiting[root]
 
 
 @subkernel
@@ -198,7 +108,7 @@ def _choose_members(task: Task, work: Work, stores: Stores, tried: int) -> None:
     below["end"], below["head"], below["count"] = level["end"] + members, size, count
     sort(work.keys[:members])
     for position in range(below["first"], below["end"]):
-        member, above = stores.members[position], stores.members[work.keys[position - below["first"]] & _LOW_HALF]
+        member, above = stores.members[position], stores.members[work.keys[position - below["first"]] & LOW_HALF]
         member["item"], member["count"], member["place"] = above["item"], above["joint"], above["heir"]
         above["heir"] = position
 

@@ -10,6 +10,8 @@ from stream_app.rules.rows import Rows
 ECLAT, CHARM, MAFIA, FPMAX = range(4)
 BLOCK = 8
 """Bitmaps are a multiple of so many words long, which one vector instruction can take."""
+LOW_HALF = (1 << 32) - 1
+"""A key for sorting has a count in its high half, and what was counted in the low."""
 
 
 def _record(*names: str, kind: str = "i8") -> "np.dtype[np.void]":
