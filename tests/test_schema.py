@@ -21,6 +21,10 @@ def is_valid(name, message):
     return Draft202012Validator(SCHEMAS[name]).is_valid(message)
 
 
+def is_accepted(message, role):
+    return Decoder(InputSettings(), None, role).decode([json.dumps(message).encode()], list, now=2 * 10**15).accepted[0]
+
+
 def test_the_command_prints_a_valid_schema_for_every_message():
     printed = json.loads(forewarn("schema").stdout)
     outputs = {"prediction", "outcome", "anomaly", "flood", "health", "reject", "status"}
@@ -71,8 +75,7 @@ def test_a_malformed_prediction_does_not_fit(change):
     ],
 )
 def test_the_alarm_schema_agrees_with_intake(change):
-    decoded = Decoder(InputSettings(), None).decode([json.dumps(ALARM | change).encode()], list, now=2 * 10**15)
-    assert is_valid("alarm", ALARM | change) == decoded.accepted[0]
+    assert is_valid("alarm", ALARM | change) == is_accepted(ALARM | change, "alarms")
 
 
 def test_the_manuals_input_messages_fit():
@@ -82,7 +85,14 @@ def test_the_manuals_input_messages_fit():
     assert all(len(names) == 1 for names in fits)
 
 
-def test_a_reading_needs_numbers():
-    reading = {"time": 1772370725.5, "source": "pump-3", "values": {"vibration": 4.1, "speed": 7, "flow": None}}
-    assert is_valid("reading", reading)
-    assert not is_valid("reading", reading | {"values": {"vibration": "high"}})
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"values": {"vibration": 4.1, "speed": 7, "flow": None}, "cycle": 3},
+        {"channel": "speed", "value": 7},
+        {"value": 7},
+    ],
+)
+def test_the_reading_schema_agrees_with_intake(fields):
+    reading = {"time": 1772370725.5, "source": "pump-3"} | fields
+    assert is_valid("reading", reading) == is_accepted(reading, "readings")

@@ -56,13 +56,16 @@ class Feed:
             self._consumer.assign(places if wanted else [])
             self._fetching = wanted
         deadline = time.monotonic() + _TURN_SECONDS
+        notices: list[Notice] = []
         while True:
-            messages = self._group.poll(BATCH, 0.05)
+            room = BATCH - len(notices)
+            messages = self._group.poll(room, 0.05)
             if self.generation != self._group.generation:
                 self._take_over()
                 return []
-            notices = [notice for message in messages if (notice := self._notice(message))]
-            if notices or time.monotonic() > deadline:
+            notices += [notice for message in messages if (notice := self._notice(message))]
+            is_caught_up = len(messages) < room
+            if (notices and is_caught_up) or len(notices) >= BATCH // 2 or time.monotonic() > deadline:
                 return notices
 
     def commit(self, waiting: Sequence[Notice]) -> None:

@@ -42,7 +42,9 @@ class Reading(Struct):
 
     time: Time
     source: Name
-    values: Annotated[dict[str, float | None], Meta(description="By sensor; null is a missing value.")]
+    values: Annotated[dict[str, float | None], Meta(description="By sensor; null is a missing value.")] = {}
+    channel: Annotated[_Text | float | None, Meta(description="In place of values: one sensor's name.")] = None
+    value: Annotated[float | None, Meta(description="That sensor's value.")] = None
     cycle: Annotated[float | None, Meta(description="The unit's age in cycles.")] = None
     area: Area = None
 

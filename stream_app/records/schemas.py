@@ -24,4 +24,6 @@ def _schema_of(message: type[msgspec.Struct]) -> dict[str, Any]:
     for field in msgspec.structs.fields(message):
         if field.type is datetime:  # msgspec says so only of those that must have a zone
             schema["properties"][field.encode_name]["format"] = "date-time"
+    if message is Reading:
+        schema["anyOf"] = [{"required": ["values"]}, {"required": ["channel", "value"]}]
     return schema | ({"$defs": parts} if parts else {})

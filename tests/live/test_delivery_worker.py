@@ -39,8 +39,8 @@ def test_an_alarm_from_mqtt_becomes_an_alert_and_no_secret_is_kept(service, smal
         wait_for(lambda: len(hook.requests) == 2)
         worker.stop()
     first, second = sorted(hook.requests, key=lambda request: request.path)
-    assert first.body == second.body == service.lines("predictions")[0]
+    assert json.loads(first.body) == json.loads(second.body) == service.wait_for("predictions")[0]
     assert json.loads(first.body)["source"] == "pump-3"
     assert (first.headers["Authorization"], second.headers["Authorization"]) == (None, "Bearer hush-token")
-    assert service.lines("models")
+    wait_for(lambda: all(service.lines(role) for role in ("models", "journal", "status")))
     assert b"hush" not in b"".join(service.lines("models", "journal", "status")) + worker.log.encode()
