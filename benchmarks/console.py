@@ -77,7 +77,7 @@ def follow(service, rate, seconds):
         for role, message in (("predictions", one), ("outcomes", outcome(one)))
     ]
     producer, step = service.clients.producer(), rate // 10
-    with closing(LivePlant(service.clients, None)) as plant, served(plant) as client:
+    with closing(LivePlant(service.clients.connection, None)) as plant, served(plant) as client:
         wait_for(lambda: client.get("/api/overview")[0] == 200)
         clock = time.pthread_getcpuclockid(plant._thread.ident)
         started, used = time.perf_counter(), time.clock_gettime(clock)
@@ -87,7 +87,7 @@ def follow(service, rate, seconds):
         share = (time.clock_gettime(clock) - used) / (time.perf_counter() - started)
         producer.flush()
         behind = client.api("overview")["lag"]["console"]
-    with closing(LivePlant(service.clients, None)) as plant, served(plant) as client:
+    with closing(LivePlant(service.clients.connection, None)) as plant, served(plant) as client:
         started = time.perf_counter()
         wait_for(lambda: client.get("/api/overview")[0] == 200)
         first_answer = time.perf_counter() - started

@@ -1,10 +1,11 @@
-"""Write docs/console.png: the console of `forewarn demo` at its busiest moment. Needs Chromium."""
+"""Write docs/console.png: the console of `forewarn demo` just before its busiest moment. Needs Chromium."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -24,7 +25,9 @@ def photograph(address, browser_path):
         browser = playwright.chromium.launch(executable_path=browser_path)
         page = browser.new_page(viewport={"width": 1440, "height": 760}, color_scheme="light")
         busiest = page.request.get(f"{address}/api/overview").json()["recording"]["busiest"]
-        page.goto(f"{address}/?at={busiest}")
+        # Predictions pile up until a window ends, when all countdowns are at their last seconds.
+        moment = datetime.fromisoformat(busiest) - timedelta(minutes=3)
+        page.goto(f"{address}/?at={moment:%Y-%m-%dT%H:%M:%S}")
         page.wait_for_selector(".predictions")
         page.screenshot(path=PICTURE)
 

@@ -25,7 +25,6 @@ from stream_app.console.settings import WorkerConsoleSettings
 from stream_app.delivery.agents import add_delivery
 from stream_app.files.model_file import load_model
 from stream_app.kafka.avro import AvroReader
-from stream_app.kafka.clients import Clients
 from stream_app.kafka.logs import set_up_logging
 from stream_app.kafka.settings import Connection, PlantSettings, WorkerSettings
 from stream_app.kafka.worker import Worker
@@ -131,7 +130,7 @@ def _add_console(
 ) -> None:
     server: Any = app.web
     add_guard(server.web_app, console)
-    plant = LivePlant(Clients(connection), AvroReader(settings, connection) if settings.schema_registry else None)
+    plant = LivePlant(connection, AvroReader(settings, connection) if settings.schema_registry else None)
     if not console.no_console:
         add_console(server.web_app, plant, console)
 

@@ -63,9 +63,9 @@ class Feed:
         name = clients.connection.name
         if missing := set(map(name, (*OUTPUTS, "history"))) - partition_counts(clients).keys():
             raise Unavailable(f"there is no topic {min(missing)} yet")
-        self.board, self.clock = Board(), PlantClock()
+        self.clients, self.board, self.clock = clients, Board(), PlantClock()
         self.alarms: list[AlarmBatch] = []
-        self._history = closers.enter_context(closing(Tail(clients, name("history"), 20_000, 16 << 20)))
+        self._history = closers.enter_context(closing(Tail(clients, [name("history")], 20_000, 16 << 20)))
         self._outputs = closers.enter_context(closing(Follower(clients, OUTPUTS)))
         # A prediction whose outcome went unread would stay open for ever.
         self.since = self._outputs.move_to_last(

@@ -21,7 +21,7 @@ from stream_app.errors import InputError
 from stream_app.kafka.avro import AvroReader
 from stream_app.kafka.clients import TRANSIENT, Clients
 from stream_app.kafka.registry import Registry
-from stream_app.kafka.settings import InputSettings
+from stream_app.kafka.settings import Connection, InputSettings
 from stream_app.records.messages import Output
 from stream_app.records.readings import ReadingBatch
 
@@ -43,9 +43,9 @@ class _Over(Exception):
 
 
 class LivePlant:
-    def __init__(self, clients: Clients, avro: AvroReader | None, idle_seconds: float = IDLE_SECONDS) -> None:
-        self._clients, self._idle_seconds = clients, idle_seconds
-        self._readings = RecentReadings(clients, avro)
+    def __init__(self, connection: Connection, avro: AvroReader | None, idle_seconds: float = IDLE_SECONDS) -> None:
+        self._connection, self._idle_seconds = connection, idle_seconds
+        self._readings = RecentReadings(connection, avro)
         self._state = threading.Condition()
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
@@ -80,10 +80,7 @@ class LivePlant:
         with self._looking():
             if self._fault or not source:
                 return None
-        try:
-            return self._readings.of(source, self._inputs)
-        except TRANSIENT as error:
-            raise NotReady(f"Cannot read the readings: {self._clients.explain(error)}.") from None
+        return self._readings.of(source, self._inputs)
 
     def follow(self, at: datetime | None, speed: float) -> Callable[[], News]:
         with self.scene(at):
@@ -140,14 +137,15 @@ class LivePlant:
 
     def _keep_reading(self) -> None:
         while True:
+            # New each time: after a broker's restart, an old admin client may never find a group's coordinator again.
+            clients = Clients(self._connection)
             try:
                 with ExitStack() as closers:
-                    feed = Feed(self._clients, closers)
-                    self._read(feed, closers.enter_context(closing(Registry(self._clients))))
+                    self._read(Feed(clients, closers), closers.enter_context(closing(Registry(clients))))
             except _Over:
                 raise
             except Exception as error:  # the console must outlive any fault, and show it
-                fault = f"Cannot read from Kafka: {self._clients.explain(error)}."
+                fault = f"Cannot read from Kafka: {clients.explain(error)}."
                 if not isinstance(error, TRANSIENT) and fault != self._fault:
                     logger.exception("The console failed, and starts afresh")
                 with self._state:
@@ -184,7 +182,7 @@ class LivePlant:
         registry.refresh()
         self._catalogue, self._inputs = read_catalogue(registry), registry.current.settings.inputs
         self._version += feed.read_alarms()
-        self._lag = lag = measure_lag(self._clients, self._inputs, feed.behind())
+        self._lag = lag = measure_lag(feed.clients, self._inputs, feed.behind())
         return lag
 
     def _rest(self, share: float) -> None:

@@ -9,7 +9,6 @@ from stream_app.kafka.intake import Intake
 from stream_app.kafka.processor import Processor
 from stream_app.kafka.registry import Registry
 from stream_app.kafka.settings import InputSettings
-from stream_app.kafka.topics import INPUTS
 from stream_app.records.durations import format_duration
 
 _LATEST = 1000
@@ -37,10 +36,9 @@ def read_catalogue(registry: Registry) -> Catalogue:
 def measure_lag(clients: Clients, inputs: InputSettings, console: int) -> Lag:
     """From the groups' committed offsets, which every worker sees alike."""
     name = clients.connection.name
-    topics = [*(inputs.alarm_topics or [name("alarms")]), *(name(role) for role in INPUTS if role != "alarms")]
     group = name(Processor.name)
     workers = clients.admin.describe_consumer_groups([group], request_timeout=PATIENCE)[group].result().members
-    intake = sum(_uncommitted(clients, name(Intake.name), topics))
+    intake = sum(_uncommitted(clients, name(Intake.name), list(inputs.roles(clients.connection))))
     # The marker that ends intake's last transaction takes an offset, but is never read.
     processor = sum(max(0, count - 1) for count in _uncommitted(clients, group, [name("journal")]))
     return Lag(len(workers), intake, processor, console)

@@ -96,11 +96,11 @@ class Follower:
 
 
 class Tail:
-    """The end of a topic, however much is written to it."""
+    """The end of some topics, however much is written to them."""
 
-    def __init__(self, clients: Clients, topic: str, most_offsets: int, most_bytes: int) -> None:
+    def __init__(self, clients: Clients, topics: Iterable[str], most_offsets: int, most_bytes: int) -> None:
         self._clients, self._most_offsets, self._most_bytes = clients, most_offsets, most_bytes
-        self._places = places_of(clients, [topic])
+        self._places = places_of(clients, topics)
         self._read_to: dict[Place, int] = {}
         self._consumer = clients.consumer(enable_partition_eof=True, fetch_wait_max_ms=10, queued_min_messages=100)
 

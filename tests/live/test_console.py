@@ -13,6 +13,7 @@ from stream_app.console import feed, live
 from stream_app.console.live import LivePlant
 from stream_app.kafka.clients import Record, deliver
 from stream_app.kafka.following import Tail
+from stream_app.kafka.registry import Registry
 from stream_app.kafka.topics import INPUTS, OUTPUTS, OWN, ensure_topics
 from tests.consoles import TOKEN, Client, anomaly, chromium, flood, health, outcome, prediction, served
 from tests.live.harness import free_port, wait_for
@@ -32,7 +33,7 @@ def answering(client):
 def console_of(service, **options):
     """With no worker."""
     ensure_topics(service.clients, (*INPUTS, *OUTPUTS, *OWN))
-    with closing(LivePlant(service.clients, None, **options)) as plant, served(plant) as client:
+    with closing(LivePlant(service.clients.connection, None, **options)) as plant, served(plant) as client:
         yield plant, client
 
 
@@ -72,7 +73,7 @@ def test_a_page_follows_the_plant_and_says_when_it_has_lost_it(service):
     now, port = time.time(), free_port()
     expect.set_options(timeout=60_000)
     ensure_topics(service.clients, (*INPUTS, *OUTPUTS, *OWN))
-    with chromium() as browser, closing(LivePlant(service.clients, None)) as plant:
+    with chromium() as browser, closing(LivePlant(service.clients.connection, None)) as plant:
         page = browser.new_page()
         with served(plant, web_port=port) as client:
             page.goto(answering(client).url)
@@ -159,7 +160,7 @@ def test_far_behind_it_skips_ahead_and_tells_streams(service, monkeypatch):
 
 
 def test_before_the_topics_exist_it_says_so_and_shows_no_empty_plant(service):
-    with closing(LivePlant(service.clients, None)) as plant, served(plant) as client:
+    with closing(LivePlant(service.clients.connection, None)) as plant, served(plant) as client:
         status, body = client.get("/api/predictions")
         assert (status, "there is no topic" in body) == (503, True)
         ensure_topics(service.clients, (*INPUTS, *OUTPUTS, *OWN))
@@ -178,11 +179,23 @@ def test_a_sources_readings_come_from_the_end_of_the_input(service):
         wait_for(lambda: client.api("source", source="pümpe/1")["sensors"][0]["values"][-1] == 9)
 
 
+def test_readings_are_found_under_the_plants_own_topics_and_fields(service):
+    service.create_topic(service.name("historian"), 1)
+    given = {"reading_topics": service.name("historian"), "source_field": "@key", "channel_field": "tag"}
+    with console_of(service) as (_, client), closing(Registry(service.clients)) as registry:
+        answering(client)  # so the new topics have their leaders
+        registry.change("set", lambda now: msgspec.structs.replace(now, settings=now.settings.updated(given)))
+        service.send({"time": time.time(), "tag": "heat", "value": 7}, role="historian", key=b"pump")
+        wait_for(lambda: client.get("/api/source", source="pump")[0] == 200)
+        (sensor,) = client.api("source", source="pump")["sensors"]
+        assert (sensor["name"], sensor["values"]) == ("heat", [7])
+
+
 @pytest.mark.parametrize(("offsets", "size", "fewest", "most"), [(300, 10**6, 300, 300), (10**6, 20_000, 170, 200)])
 def test_a_tail_is_bounded_and_gives_nothing_twice(service, offsets, size, fewest, most):
     ensure_topics(service.clients, ["readings"])
     service.send(*(b"%100d" % n for n in range(2000)), role="readings")
-    with closing(Tail(service.clients, service.name("readings"), offsets, size)) as tail:
+    with closing(Tail(service.clients, [service.name("readings")], offsets, size)) as tail:
         numbers = [json.loads(message.value()) for message in tail.read()]
         assert numbers == list(range(2000 - len(numbers), 2000))
         assert fewest <= len(numbers) <= most
