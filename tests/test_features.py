@@ -10,7 +10,8 @@ from stream_app.errors import InputError
 from stream_app.features.columns import Column, group_correlated
 from stream_app.features.compression import fit_compressions, mixed_inputs
 from stream_app.features.discretisers import METHODS, bins_of, cut_points
-from stream_app.features.selection import Candidate, Partition, select_forward
+from stream_app.features.partition import Partition
+from stream_app.features.selection import Candidate, select_forward
 from stream_app.features.transforms import Compression, Feature, encode
 from stream_app.records.packing import pack, unpack
 

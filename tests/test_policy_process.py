@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_app.features.compression import mixed_inputs
-from stream_app.features.selection import Partition
+from stream_app.features.partition import Partition
 from stream_app.features.transforms import encode
 from stream_app.policy import value_compression
 from stream_app.policy.off_policy import estimate

@@ -40,7 +40,7 @@ class Column:
 
     @property
     def is_categorical(self) -> bool:
-        return bool(self.labels) or np.count_nonzero(~np.isnan(self._distinct[0])) <= MAX_CATEGORIES
+        return bool(self.labels or np.count_nonzero(~np.isnan(self._distinct[0])) <= MAX_CATEGORIES)
 
     @property
     def numbers(self) -> Array:
@@ -48,6 +48,8 @@ class Column:
 
     def positions_in(self, levels: Sequence[Level]) -> Array:
         """Each row's place among `levels`; one past the last where it has none."""
+        if levels is self.levels:
+            return self._distinct[1]
         places = {level: place for place, level in enumerate(levels)}
         own = np.array([places.get(level, len(levels)) for level in self.levels], np.int64)
         return np.asarray(own[self._distinct[1]])

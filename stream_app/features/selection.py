@@ -9,37 +9,15 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 import numpy as np
 
-from stream_app.compiled import Array
 from stream_app.features.columns import Column
 from stream_app.features.discretisers import METHODS, Method, cut_points_for_each
+from stream_app.features.partition import Partition
 from stream_app.features.transforms import Compression, Feature
 
 MAX_BINS = 20
 _SCREENING_BINS = (2, 3, 8)
 _SHORTLIST = 3
 _MAX_PAIRS = 1000
-
-
-class Partition(NamedTuple):
-    """Rows sorted into states, numbered from 0 without gaps."""
-
-    state: Array
-    size: int
-
-    @classmethod
-    def whole(cls, rows: int) -> "Partition":
-        return cls(np.zeros(rows, np.int64), 1)
-
-    def split(self, codes: Array, code_count: int) -> "Partition":
-        """States keep their order, and within each the codes keep theirs."""
-        keys = self.state * code_count + codes
-        if self.size * code_count > 16 * len(keys):
-            distinct, state = np.unique(keys, return_inverse=True)
-            return Partition(state, len(distinct))
-        numbers = np.zeros(self.size * code_count, np.int64)
-        numbers[keys] = 1
-        numbers = numbers.cumsum() - 1
-        return Partition(numbers[keys], int(numbers[-1]) + 1)
 
 
 Gain: TypeAlias = Callable[[Partition], float]
@@ -107,10 +85,7 @@ def select_forward(
 
 
 def _states_of(trials: list[_Trial], rows: int) -> Partition:
-    states = Partition.whole(rows)
-    for _, candidate, feature in trials:
-        states = _split(states, candidate, feature)
-    return states
+    return Partition.of(rows, [(form.codes_of(candidate.column), form.code_count) for _, candidate, form in trials])
 
 
 def _best_single(candidates: list[Candidate], states: Partition, objective: Objective) -> list[_Trial]:

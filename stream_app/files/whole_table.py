@@ -63,7 +63,7 @@ class WholeTable:
     def times(self, columns: Sequence[int], options: ReadOptions, usable: Array) -> Array:
         times = TimeColumn(self.table.name, options)
         for parts in zip(*(self._blocks[column] for column in columns), strict=True):
-            times.add(parts[0] if len(parts) == 1 else joined(parts, " "))
+            times.add_parts(parts)
         settled = times.settle()
         self.refuse(usable & (settled == NO_TIME), "has no time that can be read. Mend it, or give --time-format")
         return settled

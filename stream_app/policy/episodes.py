@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_app.compiled import Array
 from stream_app.features.columns import Column
-from stream_app.features.selection import Partition
+from stream_app.features.partition import Partition
 from stream_app.features.transforms import Feature
 from stream_app.policy.process import Steps
 
@@ -78,10 +78,7 @@ class Episodes:
         return np.asarray(np.append(states.state, states.size)[self.start_rows])
 
     def states(self, features: Sequence[Feature]) -> Partition:
-        states = Partition.whole(self.rows)
-        for feature in features:
-            states = states.split(feature.codes(self.columns), feature.code_count)
-        return states
+        return Partition.of(self.rows, [(feature.codes(self.columns), feature.code_count) for feature in features])
 
     def returns(self, discount: float) -> Array:
         """Each episode's discounted rewards."""

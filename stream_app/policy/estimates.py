@@ -1,6 +1,6 @@
 """Health histories from raw readings. A life model is too sure of the units it learnt from, so none sees its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import msgspec
 import numpy as np
@@ -17,10 +17,11 @@ _FOLDS = 3
 
 
 def out_of_fold(
-    runs: Sequence[Run], in_cycles: bool, settings: LifeSettings, progress: Callable[[float], None]
+    runs: list[Run], in_cycles: bool, settings: LifeSettings, progress: Callable[[float], None]
 ) -> list[Array]:
     """For each run, `reported_life` under a model that was trained without it."""
-    fold, estimates = deal(list(runs), _FOLDS, settings.seed), {}
+    fold = deal(runs, _FOLDS, settings.seed)
+    estimates: dict[int, Array] = {}
     for number in range(_FOLDS):
         progress(number / _FOLDS)
         model = train_on_runs([runs[run] for run in np.flatnonzero(fold != number)], in_cycles, settings, unwatched)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 from stream_app.features.transforms import Feature
 from stream_app.policy.episodes import Episodes, folds
@@ -85,7 +86,7 @@ def _refuse_unusable(episodes: Episodes, least: int) -> None:
         )
 
 
-def _hold_out(episodes: Episodes, seed: int) -> np.ndarray:
+def _hold_out(episodes: Episodes, seed: int) -> Array:
     """Episodes of one row are dealt out apart from the others, so that both sides get moves."""
     is_empty = episodes.start_rows == episodes.rows
     held_out = np.empty(len(episodes), np.bool_)

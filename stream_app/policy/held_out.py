@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from stream_app.compiled import Array
 from stream_app.features.columns import centre_and_spread, standardised
-from stream_app.features.selection import Partition
+from stream_app.features.partition import Partition
 from stream_app.features.transforms import Feature
 from stream_app.policy.episodes import Episodes
 from stream_app.policy.objectives import best_actions
@@ -17,7 +17,8 @@ from stream_app.policy.settings import PolicySettings
 
 _ROUNDS = 3
 _MOVES_A_LEAF = 30
-_MAX_LEAVES = 64
+_MOVES_FOR_A_LEAF = 200  # on average: more leaves would leave the held-out episodes too thin
+_MIN_LEAVES, _MAX_LEAVES = 8, 64
 _MAX_TREE_MOVES = 30_000
 _LEAST_EXPLAINED = 16  # variances: a split must explain so much, which chance seldom does
 
@@ -41,7 +42,9 @@ def judge(episodes: Episodes, features: Sequence[Feature], held_out: Array, sett
     clues = _clues(episodes, states, action)
     tree = _grow_tree(known, clues[~is_tested], action[~is_tested], settings.discount)
     agrees = action[is_tested][tested.moves.row] == tested.moves.action
-    cells = _with_common_states(_cells(tree, clues[is_tested], action[is_tested]), states.state[is_tested])
+    cells = _with_common_states(
+        _cells(tree, clues[is_tested], action[is_tested]), states.state[is_tested], tested.moves.row[agrees]
+    )
     found = estimate(tested, cells, agrees, settings.discount, by_step=True)
 
     returns = tested.returns(settings.discount)
@@ -75,7 +78,7 @@ def _grow_tree(known: Episodes, clues: Array, action: Array, discount: float) ->
         table = np.array([standardised(target, *centre_and_spread(target)) for target in targets]).T
         tree = DecisionTreeRegressor(
             min_samples_leaf=_MOVES_A_LEAF,
-            max_leaf_nodes=_MAX_LEAVES,
+            max_leaf_nodes=int(np.clip(len(agrees) // _MOVES_FOR_A_LEAF, _MIN_LEAVES, _MAX_LEAVES)),
             min_impurity_decrease=_LEAST_EXPLAINED / np.sqrt(len(targets)) / len(sample),
             random_state=0,
         ).fit(clues[moves.row[sample]], table[sample])
@@ -90,8 +93,10 @@ def _cells(tree: DecisionTreeRegressor, clues: Array, action: Array) -> Partitio
     return leaves.split(action, int(action.max()) + 1)
 
 
-def _with_common_states(cells: Partition, state: Array) -> Partition:
-    """The policy's own states split the cells further, where they have rows enough."""
+def _with_common_states(cells: Partition, state: Array, followed: Array) -> Partition:
+    """The policy's own states split the cells further, where enough rows `followed` it."""
     finer = cells.split(state, int(state.max()) + 1)
-    is_common = np.bincount(finer.state) >= max(_MOVES_A_LEAF, len(state) / _MAX_LEAVES)
+    is_common = np.bincount(finer.state[followed], minlength=finer.size) >= max(
+        _MOVES_A_LEAF / 2, len(followed) / _MAX_LEAVES
+    )
     return cells.split((is_common * is_common.cumsum())[finer.state], int(is_common.sum()) + 1)

@@ -9,7 +9,7 @@ from stream_app.features.transforms import Feature
 from stream_app.policy import strategies
 from stream_app.policy.episodes import folds
 from stream_app.policy.lives import Ending, Lives
-from stream_app.policy.model import Policy, PolicyRule
+from stream_app.policy.model import Policy, PolicyRule, State
 from stream_app.policy.off_policy import interval
 from stream_app.policy.renewal import ACTIONS, INSPECT, REPLACE, RUN_ON, Plan, plan
 from stream_app.policy.report import MaintenanceReport, RuleReport, Strategy
@@ -88,7 +88,8 @@ def _strategy(bill: strategies.Bill, setting: float | None = None) -> Strategy:
 
 def _as_policy(found: Plan, unit: str, min_evidence: int) -> Policy:
     life = Feature("life", edges=found.edges, method="frequency")
-    states, rules, total = [(state,) for state in range(len(found.action))], [], int(found.failures.sum())
+    states: list[State] = [(state,) for state in range(len(found.action))]
+    rules, total = [], int(found.failures.sum())
     for run, when in runs([life], states, found.action.tolist()):
         action, seen = int(found.action[run.start]), int(found.rows[run].sum())
         failed = f"{found.failures[run].sum()} of {total} failures came at such a life"

@@ -5,7 +5,8 @@ from statistics import NormalDist
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.features.selection import Gain, Partition
+from stream_app.features.partition import Partition
+from stream_app.features.selection import Gain
 from stream_app.policy.episodes import Episodes, folds
 from stream_app.policy.off_policy import estimate, standard_error
 from stream_app.policy.process import NO_RULE, Steps, count_process, solve
@@ -14,7 +15,7 @@ from stream_app.policy.settings import PolicySettings
 FOLDS = 5
 _FALSE_FEATURES = 0.1  # about the chance, at each step, of picking one that is of no use
 _MOVES_A_STATE = 3  # a state must pay for itself with as much reward as so many moves vary by
-_ROUNDING = 1e-5  # of the rewards' spread: value iteration is no more exact
+_ROUNDING = 1e-4  # of the rewards' spread: value iteration is no more exact
 
 
 def expected_cumulative_reward(episodes: Episodes, states: Partition, discount: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from stream_app.compiled import Array
-from stream_app.features.selection import Partition
+from stream_app.features.partition import Partition
 from stream_app.policy.episodes import Episodes
 from stream_app.policy.process import Steps, count_process, occupancy, solve
 

@@ -7,7 +7,8 @@ import numpy as np
 from stream_app.compiled import Array, kernel, subkernel
 
 NO_RULE = -1
-_TOLERANCE = 1e-7  # of the largest mean reward
+_TOLERANCE = 1e-6  # of the largest mean reward
+_LEAST_CHANCE = 1e-12
 _MAX_SWEEPS = 100_000
 
 
@@ -28,13 +29,10 @@ class Process(NamedTuple):
     action: Array
     seen: Array
     reward: Array  # the mean
+    stays: Array  # the chance of staying in the state, which has no edge
     first_edge: Array
     target: Array
     probability: Array
-
-    @property
-    def state_of_pair(self) -> Array:
-        return np.repeat(np.arange(len(self.first_pair) - 1), np.diff(self.first_pair))
 
 
 class Solution(NamedTuple):
@@ -48,6 +46,7 @@ def count_process(steps: Steps, states: int) -> Process:
     room = Process(
         np.empty(states + 1, np.int64),
         np.empty(size, np.int64),
+        np.empty(size),
         np.empty(size),
         np.empty(size),
         np.empty(size + 1, np.int64),
@@ -110,21 +109,24 @@ def _count_pair(
     """Takes steps from `position` while the action is the same, and returns where it stopped."""
     action = steps.action[order[position]]
     first = edges = process.first_edge[pair]
-    seen = reward = 0.0
+    seen = reward = stays = 0.0
     while position < end and steps.action[order[position]] == action:
         step = order[position]
         target, weight = steps.target[step], steps.weight[step]
-        if edge_to[target] < first:
-            edge_to[target], process.target[edges], process.probability[edges] = edges, target, 0.0
+        if target == steps.origin[step]:
+            stays += weight
+        elif edge_to[target] < first:
+            edge_to[target], process.target[edges], process.probability[edges] = edges, target, weight
             edges += 1
-        process.probability[edge_to[target]] += weight
+        else:
+            process.probability[edge_to[target]] += weight
         seen += weight
         reward += weight * steps.reward[step]
         position += 1
     for edge in range(first, edges):
         process.probability[edge] /= seen
     process.action[pair], process.seen[pair], process.reward[pair] = action, seen, reward / seen
-    process.first_edge[pair + 1] = edges
+    process.stays[pair], process.first_edge[pair + 1] = stays / seen, edges
     return position
 
 
@@ -132,9 +134,12 @@ def _count_pair(
 def _iterate(
     process: Process, discount: float, min_evidence: float, idle_below: int, tolerance: float, solution: Solution
 ) -> None:
-    for _ in range(_MAX_SWEEPS):
+    """New values are used at once, and sweeps go to and fro, since episodes may run through the states either way."""
+    states = len(solution.action)
+    for sweep in range(_MAX_SWEEPS):
         change = 0.0
-        for state in range(len(solution.action) - 1, -1, -1):
+        for number in range(states):
+            state = number if sweep % 2 else states - 1 - number
             value = _back_up(process, state, discount, min_evidence, solution)
             if process.first_pair[state + 1] - process.first_pair[state] < idle_below:
                 value = max(value, 0.0)
@@ -146,24 +151,19 @@ def _iterate(
 
 @subkernel
 def _back_up(process: Process, state: int, discount: float, min_evidence: float, solution: Solution) -> float:
-    """The state's new value. Of actions that are worth the same, the more often seen wins."""
-    best, logged, seen = NO_RULE, 0.0, 0.0
+    """The state's new value, solved for its loops. Of actions that are worth the same, the more often seen wins."""
+    best, best_seen, action, logged, logged_leaves = -np.inf, 0.0, NO_RULE, 0.0, 0.0
     for pair in range(process.first_pair[state], process.first_pair[state + 1]):
-        ahead = 0.0
-        for edge in range(process.first_edge[pair], process.first_edge[pair + 1]):
-            ahead += process.probability[edge] * solution.value[process.target[edge]]
-        worth = solution.worth[pair] = process.reward[pair] + discount * ahead
-        logged += worth * process.seen[pair]
-        seen += process.seen[pair]
-        if process.seen[pair] >= min_evidence and (
-            best == NO_RULE or (worth, process.seen[pair]) > (solution.worth[best], process.seen[best])
-        ):
-            best = pair
-    if best == NO_RULE:
-        solution.action[state] = NO_RULE
-        return logged / seen if seen else 0.0
-    solution.action[state] = process.action[best]
-    return solution.worth[best]  # type: ignore[no-any-return]
+        ahead, seen = 0.0, process.seen[pair]
+        for edge in range(np.uint64(process.first_edge[pair]), np.uint64(process.first_edge[pair + 1])):
+            ahead += process.probability[edge] * solution.value[np.uint64(process.target[edge])]
+        gain, leaves = process.reward[pair] + discount * ahead, max(1 - discount * process.stays[pair], _LEAST_CHANCE)
+        solution.worth[pair] = gain + (1 - leaves) * solution.value[state]
+        logged, logged_leaves = logged + seen * gain, logged_leaves + seen * leaves
+        if seen >= min_evidence and (gain / leaves > best or (gain / leaves == best and seen > best_seen)):
+            best, best_seen, action = gain / leaves, seen, process.action[pair]
+    solution.action[state] = action
+    return best if action != NO_RULE else logged / max(logged_leaves, _LEAST_CHANCE)
 
 
 @kernel
@@ -173,9 +173,11 @@ def _spread(chain: Process, discount: float, arriving: Array, visits: Array) -> 
         moved = 0.0
         for state in range(len(chain.first_pair) - 1):
             share, arriving[state] = arriving[state], 0.0
+            for pair in range(chain.first_pair[state], chain.first_pair[state + 1]):
+                share /= 1 - discount * chain.stays[pair]
+                for edge in range(chain.first_edge[pair], chain.first_edge[pair + 1]):
+                    arriving[chain.target[edge]] += discount * share * chain.probability[edge]
             visits[state] += share
             moved += share
-            for edge in range(chain.first_edge[chain.first_pair[state]], chain.first_edge[chain.first_pair[state + 1]]):
-                arriving[chain.target[edge]] += discount * share * chain.probability[edge]
         if moved <= _TOLERANCE:
             return

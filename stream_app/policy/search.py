@@ -7,11 +7,14 @@ from stream_app.features.columns import Column, group_correlated
 from stream_app.features.compression import fit_compressions, mixed_inputs
 from stream_app.features.selection import Candidate, Objective, Selection, select_forward
 from stream_app.features.transforms import Feature
-from stream_app.policy.episodes import MAX_LABELS, Episodes
-from stream_app.policy.objectives import EcrObjective, HeldOutObjective
+from stream_app.policy.episodes import MAX_LABELS, Episodes, folds
+from stream_app.policy.objectives import FOLDS, EcrObjective, HeldOutObjective
 from stream_app.policy.settings import PolicySettings
 from stream_app.policy.value_compression import fit_value_compression
 from stream_app.progress import Progress, part_of
+
+MAX_ROWS = 100_000
+MAX_COMPRESSED = 1000  # numbers and levels
 
 
 def search(episodes: Episodes, settings: PolicySettings, progress: Progress, step: str) -> list[Feature]:
@@ -20,6 +23,8 @@ def search(episodes: Episodes, settings: PolicySettings, progress: Progress, ste
         return select_forward(candidates, objective, episodes.rows, settings.max_features, watch)
 
     progress(step, 0.0)
+    if episodes.rows > MAX_ROWS:
+        episodes = _sample(episodes, settings.seed)
     groups = group_correlated([column for column in episodes.columns.values() if len(column.labels) <= MAX_LABELS])
     plain = [Candidate(first, twins=[Candidate(twin) for twin in twins]) for first, *twins in groups]
     columns = [] if settings.no_compression else [candidate.column for candidate in plain]
@@ -38,8 +43,15 @@ def search(episodes: Episodes, settings: PolicySettings, progress: Progress, ste
     return (compressed if objective.prefers(compressed.states, to=readable.states) else readable).features
 
 
+def _sample(episodes: Episodes, seed: int) -> Episodes:
+    """Whole episodes with about `MAX_ROWS` rows, but enough of them for the folds."""
+    count = max(len(episodes) * MAX_ROWS // episodes.rows, 4 * FOLDS)
+    return episodes.take(folds(len(episodes), len(episodes), seed) < count)
+
+
 def _components(episodes: Episodes, columns: list[Column], discount: float, fold: Array | None) -> list[Candidate]:
-    if len({part.column for part in mixed_inputs(columns)}) < 2:
+    inputs = mixed_inputs(columns)
+    if len({part.column for part in inputs}) < 2 or len(inputs) > MAX_COMPRESSED:
         return []
     trained, numbers = fit_value_compression(episodes, columns, discount, fold)
     found = [Candidate(Column(_unused("value_1", episodes.columns), numbers), trained)]
