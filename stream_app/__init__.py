@@ -13,6 +13,7 @@ _API = {
     "anomalies": ("read_readings", "score", "simulate_sensors"),
     "detector": ("AnomalyDetector",),
     "audit": ("audit_alarms",),
+    "exports": ("inspect",),
     "itemsets": ("find_itemsets",),
     "life": ("evaluate_life", "predict_life", "train_life"),
     "policy": ("fit_policy", "fit_maintenance_policy"),

@@ -38,6 +38,14 @@ def configured(command: str, kind: str | None = None) -> dict[str, Any]:
     return shared | _table(file, kind) | _table(file, command) | variables
 
 
+def for_readings(given: dict[str, Any]) -> dict[str, Any]:
+    """A command's options as they apply to readings: the file's table for those takes the place of that for alarms."""
+    file = _read_file()
+    for_alarms = {name: as_typed(value) for name, value in _table(file, ALARM_LOGS).items()}
+    own = {name: as_typed(value) for name, value in _table(file, SENSOR_READINGS).items()}
+    return own | {name: value for name, value in given.items() if for_alarms.get(name) != value}
+
+
 def with_options(text: str, kind: str, options: dict[str, Any]) -> tuple[str, list[str]]:
     """The file's text with these options in a kind's table, and a line for each change. All else stays as written."""
     import tomlkit

@@ -250,7 +250,8 @@ def test_the_detector_works_in_a_river_pipeline():
         reading = dict(enumerate(row))
         flags.append(pipeline["QuantileFilter"].classify(pipeline.score_one(reading)))
         pipeline.learn_one(reading)
-    assert np.mean(flags[1405:1420]) == 1
+    assert all(flags[1400:1410])
+    assert np.mean(flags[600:1400]) < 0.05
 
 
 def test_the_detectors_example_runs():

@@ -15,11 +15,11 @@ def test_the_example_runs():
 
 def test_a_frame_trains_the_same_model_as_its_file(log_file):
     forewarn("train", log_file, "-o", "m.fw", "--window", "10m", "--min-support", 7)
-    frame = (
-        pd.read_csv(log_file, parse_dates=["time"]).rename(columns={"source": "where"}).sample(frac=1, random_state=0)
-    )
+    frame = pd.read_csv(log_file, parse_dates=["time"]).rename(columns={"source": "where"})
     model = stream_app.train(frame, source="where", window="10m", min_support=7)
     assert model.id == stream_app.load("m.fw").id
+    shuffled = stream_app.train(frame.sample(frac=1, random_state=0), source="where", window="10m", min_support=7)
+    assert shuffled.rules().equals(model.rules())
     assert list(model.rules().rule) == [
         line.split(",")[0] for line in forewarn("rules", "m.fw").stdout.splitlines()[1:]
     ]
@@ -32,7 +32,8 @@ def test_replay_gives_the_messages_of_the_command(log_file, model_file):
     lines = forewarn("replay", log_file, "--model", model_file, "--min-probability", 0.3).stdout.splitlines()
 
     def filled(message):
-        return {name: value for name, value in message.items() if value is not None}
+        lists = {"expected": list(map(filled, message["expected"]))} if message.get("expected") else {}
+        return {name: value for name, value in message.items() if value is not None} | lists
 
     assert list(map(filled, json.loads(rows))) == [filled(json.loads(line)) for line in lines]
 

@@ -22,6 +22,8 @@ EVENT = np.dtype(
 )
 _FREE_EPISODES = 3  # real faults use up the budget too, and a few must not dull the scorer
 _RAISE = 1.15  # the threshold's factor for each episode beyond those
+_TAIL = 1.4  # how much further out than a normal distribution's its rare values lie, on simulated noise
+_DOUBT = 20  # learnt subsequences; while there are few, the threshold is higher
 _CHANCES_A_SUBSEQUENCE = 8  # its shortest features are new so often
 
 
@@ -48,7 +50,8 @@ def share_of(span: Span, status: Array) -> float:
 def set_levels(status: Array, budget: Span) -> None:
     """A distance to the power 2/3 is near normal (Wilson and Hilferty); `debt` makes up for heavier tails."""
     chance = min(share_of(budget, status) * status["length"] / _CHANCES_A_SUBSEQUENCE, 0.01)
-    deviations, deviation = math.sqrt(-2 * math.log(chance)), math.sqrt(status["variance"])
+    deviations = _TAIL * math.sqrt(-2 * math.log(chance)) * (1 + _DOUBT / status["learnt"])
+    deviation = math.sqrt(status["variance"])
     raised = _RAISE ** max(status["debt"] - _FREE_EPISODES, 0.0)
     status["threshold"] = (status["typical"] + deviations * deviation) ** 1.5 * raised
     status["release"] = (status["typical"] + deviations * deviation / 2) ** 1.5 * raised

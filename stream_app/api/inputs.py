@@ -49,7 +49,7 @@ def tables_of(log: Log, options: ReadOptions, count_roles: Callable[[list[str]],
 
 
 def warn_of_bad_rows(report: ReadReport) -> None:
-    if report.bad:
+    if report.bad or report.notes:
         warnings.warn("\n".join([report.summary(), *report.bad_row_lines()]), stacklevel=4)
 
 
@@ -65,7 +65,7 @@ def read_all(log: Log, readings: Log | None, maintenance: Log | None, options: R
         tables_of(log, options, role_counter(options)) as tables,
         nullcontext([]) if readings is None else tables_of(readings, options, role_counter(options)) as sensor_tables,
     ):
-        events = read_events(tables, sensor_tables, options)
+        events = read_events(tables, sensor_tables, options, options)
     for report in events.reports:
         warn_of_bad_rows(report)
     if maintenance is None:

@@ -29,7 +29,8 @@ from stream_app.cli import (
     train,
     worker,
 )
-from stream_app.config import config_path, configured, read_config_file
+from stream_app.cli.terminal import say, show_log_messages
+from stream_app.config import as_typed, config_path, configured, read_config_file
 from stream_app.errors import InputError
 from stream_app.kafka.settings import Connection
 
@@ -79,27 +80,25 @@ def _apply_configuration(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    from stream_app.cli.terminal import show_log_messages
-
     show_log_messages()
     commands = context.command.commands  # type: ignore[attr-defined]
-    options = {name: _option_names(command) for name, command in commands.items()}
+    options = {name: {option.name for option in _parameters(command)} for name, command in commands.items()}
     _refuse_unknown(read_config_file(), set().union(*options.values()), options)
     name = context.invoked_subcommand or ""
-    defaults = {key: _as_typed(value) for key, value in configured(name).items()}
+    defaults: dict[str, Any] = {key: as_typed(value) for key, value in configured(name).items()}
+    lists = {parameter.name for parameter in _parameters(commands[name]) if parameter.multiple}
+    defaults |= {key: [defaults[key]] for key in lists & defaults.keys()}
     # `models set` changes only what its own command line names.
     connection = {key: value for key, value in defaults.items() if key in Connection.__struct_fields__}
-    subcommands = dict.fromkeys(getattr(commands.get(name), "commands", ()), defaults)
+    subcommands = dict.fromkeys(getattr(commands[name], "commands", ()), defaults)
     context.default_map = {
         name: subcommands or defaults,
         "models": dict.fromkeys(commands["models"].commands, connection),
     }
 
 
-def _option_names(command: Any) -> set[str]:
-    return {
-        parameter.name for part in (command, *getattr(command, "commands", {}).values()) for parameter in part.params
-    }
+def _parameters(command: Any) -> list[Any]:
+    return [parameter for part in (command, *getattr(command, "commands", {}).values()) for parameter in part.params]
 
 
 def _refuse_unknown(table: dict[str, Any], known: set[str], tables: dict[str, set[str]]) -> None:
@@ -113,10 +112,6 @@ def _refuse_unknown(table: dict[str, Any], known: set[str], tables: dict[str, se
             )
 
 
-def _as_typed(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
 def main() -> None:
     # Imports and batches make many objects and few cycles; collecting as often as usual costs a tenth of the time.
     gc.set_threshold(100_000)
@@ -124,9 +119,9 @@ def main() -> None:
     try:
         app(prog_name="forewarn")
     except InputError as error:
-        print(f"forewarn: {error}", file=sys.stderr)
+        say(f"forewarn: {error}")
         sys.exit(2)
     except OSError as error:
-        print(f"forewarn: {error}", file=sys.stderr)
+        say(f"forewarn: {error}")
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         sys.exit(1)

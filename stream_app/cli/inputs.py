@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stream_app.cli.terminal import progress_bars, say
+from stream_app.config import for_readings
 
 if TYPE_CHECKING:
     from stream_app.files.events import Events
@@ -38,13 +39,13 @@ def read_and_report(
     from stream_app.records.batch import is_signal
     from stream_app.records.times import format_time
 
-    options = ReadOptions(**reading)
+    options, for_sensors = ReadOptions(**reading), ReadOptions(**for_readings(reading))
     with (
         progress_bars() as progress,
         open_tables(paths, options, role_counter(options)) as tables,
-        open_tables(readings or [], options, role_counter(options)) as sensor_tables,
+        open_tables(readings or [], for_sensors, role_counter(for_sensors)) as sensor_tables,
     ):
-        events = read_events(tables, sensor_tables, options, progress)
+        events = read_events(tables, sensor_tables, options, for_sensors, progress)
     for report in events.reports:
         say_read(report)
     log = events.log

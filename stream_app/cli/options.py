@@ -23,6 +23,11 @@ def text_option(help_text: str, metavar: str) -> Any:
     return Annotated[str | None, typer.Option(help=help_text, metavar=metavar)]
 
 
+def list_option(help_text: str, metavar: str) -> Any:
+    """For an `option_group`. Its parts may have commas between, or each the option before it."""
+    return Annotated[list[str] | None, typer.Option(help=help_text, metavar=metavar)]
+
+
 def option_group(name: str, options: dict[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these options. It gets those that are set as a dict, in its parameter `name`."""
 
@@ -30,6 +35,7 @@ def option_group(name: str, options: dict[str, Any]) -> Callable[[Callable[..., 
         @functools.wraps(command)
         def with_group(**given: Any) -> None:
             group = {option: value for option in options if (value := given.pop(option)) is not None}
+            group |= {option: ",".join(value) for option, value in group.items() if isinstance(value, list)}
             command(**given, **{name: group})
 
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != name]
@@ -57,28 +63,27 @@ def options_of(
                 flag = typer.Option(f"--{field.name.replace('_', '-')}", help=helps[field.name])
                 options[field.name] = Annotated[bool | None, flag]
             else:
-                options[field.name] = text_option(
-                    helps[field.name] + f"  [default: {default}]" * bool(default), "VALUE"
-                )
+                kind = list_option if isinstance(field.default, tuple) else text_option
+                options[field.name] = kind(helps[field.name] + f"  [default: {default}]" * bool(default), "VALUE")
     return option_group(name, {option: annotation for option, annotation in options.items() if option not in leave_out})
 
 
 connects = options_of("connection", Connection)
 
 _TABLE_OPTIONS = {
-    "time": text_option("The time column, or DATE,TIME.", "COLUMNS"),
-    "source": text_option("The source columns; @file for the file's name, @plant for one source.", "COLUMNS"),
+    "time": list_option("The time column, or DATE,TIME.", "COLUMNS"),
+    "source": list_option("The source columns; @file for the file's name, @plant for one source.", "COLUMNS"),
     "area": text_option("The column with a source's area; none to ignore one.", "COLUMN"),
 }
 _ALARM_OPTIONS = {
-    "alarm": text_option("The columns that name an alarm, with commas between.", "COLUMNS"),
+    "alarm": list_option("The columns that name an alarm, with commas between.", "COLUMNS"),
     "state": text_option("The column that tells onsets from clears; none to take every row.", "COLUMN"),
-    "onset": text_option("The states that mean an onset, if they are unusual ones.", "VALUES"),
+    "onset": list_option("The states that mean an onset, if they are unusual ones.", "VALUES"),
     "priority": text_option("The column with an alarm's priority; none to ignore one.", "COLUMN"),
-    "clear_time": text_option("The column in which an onset's row says when it ended; none to ignore one.", "COLUMNS"),
+    "clear_time": list_option("The column in which an onset's row says when it ended; none to ignore one.", "COLUMNS"),
 }
 _READING_OPTIONS = {
-    "ignore": text_option("Columns of numbers that are no sensors, with commas between.", "COLUMNS"),
+    "ignore": list_option("Columns of numbers that are no sensors, with commas between.", "COLUMNS"),
     "channel": text_option("The column that names the sensor, where each row has one value.", "COLUMN"),
     "value": text_option("The column with that value.", "COLUMN"),
     "cycle": text_option("The column that counts a unit's cycles.", "COLUMN"),

@@ -23,8 +23,7 @@ def simulate(
     from contextlib import nullcontext
 
     from stream_app.files.atomic import replacing
-    from stream_app.files.export import write_log
-    from stream_app.files.readings_export import write_readings
+    from stream_app.files.export import write_log, write_readings
     from stream_app.simulator import log
     from stream_app.simulator.plant import build_plant
     from stream_app.simulator.sensors import simulate_sensors

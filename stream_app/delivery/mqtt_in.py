@@ -21,7 +21,7 @@ from stream_app.delivery.mqtt import IN_FLIGHT, Link
 from stream_app.delivery.notices import Failed
 from stream_app.delivery.outbox import BackOff
 from stream_app.kafka.clients import PATIENCE, Clients, Record, produce
-from stream_app.kafka.loop import TRANSACTION_TIMEOUT_MS, _within_patience
+from stream_app.kafka.loop import TRANSACTION_TIMEOUT_MS, within_patience
 from stream_app.kafka.topics import ensure_topics
 
 _LONGEST_PAUSE = 2.0  # the broker's queue is filling meanwhile
@@ -134,7 +134,7 @@ class _Writer:
         self._producer.begin_transaction()
         produce(self._producer, records)
         membership = self._consumer.consumer_group_metadata()
-        _within_patience(self._producer.send_offsets_to_transaction, [marks], membership, PATIENCE)
+        within_patience(self._producer.send_offsets_to_transaction, [marks], membership, PATIENCE)
         self._producer.commit_transaction(PATIENCE)
 
 

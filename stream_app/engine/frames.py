@@ -33,12 +33,19 @@ def readings_frame(readings: ReadingBatch) -> pd.DataFrame:
 
 
 def results_frame(results: Sequence[Results]) -> pd.DataFrame:
-    """Predictions and outcomes, then all other messages, with their fields. Those of other types are missing."""
+    """A replay's messages with their fields. Those of other types are missing."""
     parts = [outputs for part in results for outputs in part.outputs]
     frames = [_one_engine(list(run)) for _, run in groupby(parts, lambda part: id(part.sources))]
-    if notices := [notice for part in results for notice in part.notices]:
-        frames.append(pd.DataFrame(msgspec.to_builtins(notices, builtin_types=[datetime])))
-    return pd.concat(frames, ignore_index=True)
+    notices, places, before = [], [], 0
+    for part in results:
+        own_notices, own_places = part.placed_notices()
+        notices += own_notices
+        places += (before + own_places).tolist()
+        before += len(part.outputs[-1])
+    frames += [pd.DataFrame(msgspec.to_builtins(notices, builtin_types=[datetime]))] if notices else []
+    frame = pd.concat(frames, ignore_index=True)
+    order = np.insert(np.arange(before), places, before + np.arange(len(notices)))
+    return frame.take(order).reset_index(drop=True) if notices else frame
 
 
 def _one_engine(parts: Sequence[Outputs]) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import math
 import msgspec
 import numpy as np
 
+from stream_app.compiled import Array
 from stream_app.engine.model import Model
 from stream_app.engine.sensors import Sensors
 from stream_app.engine.settings import SensorSettings
@@ -17,6 +18,7 @@ from stream_app.records.readings import Values
 MAX_SENSORS = 200
 _SAMPLE = 200_000
 _TAILS = (4, 25, 200)  # a level cuts off one in so many values
+_FEWEST_BEYOND = 20
 _BATCH_SIZE = 1 << 17
 
 
@@ -26,18 +28,20 @@ def candidate_levels(values: Values) -> list[Level]:
     counts, levels = np.bincount(values.channel), set()
     for channel in np.argsort(-counts, kind="stable")[: min(MAX_SENSORS, np.count_nonzero(counts))].tolist():
         own = np.clip(values.value[values.channel == channel], -1e100, 1e100)
-        cuts = [
-            cut
-            for bins in _TAILS
-            for edges in [cut_points(own, bins, "frequency")]
-            for cut in (*edges[:1], *edges[-1:])
-        ]
+        tails = [cut_points(own, bins, "frequency") for bins in _TAILS]
+        cuts = [*(cut for edges in tails for cut in (*edges[:1], *edges[-1:])), *_widest_gap(own)]
         spread = float(np.subtract(*np.quantile(own, [0.9, 0.1]))) or float(np.ptp(own))
         for cut in (*cuts, *cut_points(own, 4, "modes")) if spread else ():
             limit = round(float(cut), 1 - math.floor(math.log10(spread))) + 0.0
             above = np.count_nonzero(own > limit) <= np.count_nonzero(own < limit) and (own > limit).any()
             levels.add(Level(values.channel_names[channel], limit, bool(above or not (own < limit).any())))
     return sorted(levels, key=msgspec.structs.astuple)
+
+
+def _widest_gap(values: Array) -> list[float]:
+    """It parts a mode that is too rare to show in a histogram."""
+    inner = np.sort(values)[_FEWEST_BEYOND:-_FEWEST_BEYOND]
+    return [inner[np.diff(inner).argmax() :][:2].mean()] if len(inner) > 1 else []
 
 
 def observe_symptoms(log: AlarmBatch, model: Model, settings: SensorSettings, progress: Progress) -> AlarmBatch:

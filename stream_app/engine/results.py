@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -24,18 +25,21 @@ class Results:
     surplus: Array = field(default_factory=lambda: np.empty(0, int))  # rows with a channel beyond the limits
     skipped: Counter[str] = field(default_factory=Counter)
 
+    def placed_notices(self) -> tuple[list[Notice], Array]:
+        """In time order, each with the place among the last outputs before which it belongs."""
+        notices = sorted(self.notices, key=attrgetter("time"))
+        times = np.array([from_datetime(notice.time) for notice in notices], np.int64)
+        return notices, np.searchsorted(np.maximum.accumulate(self.outputs[-1].records["issued"]), times)
+
     def json_lines(self) -> bytes | memoryview:
-        """Notices go among the predictions and outcomes by their time."""
         *earlier, lines = [to_json_lines(outputs) for outputs in self.outputs]
         if not self.notices and not earlier:
             return lines.content.data
-        times = np.array([from_datetime(notice.time) for notice in self.notices], np.int64)
-        order = np.argsort(times, kind="stable")
-        cuts = lines.starts[np.searchsorted(np.maximum.accumulate(self.outputs[-1].records["issued"]), times[order])]
+        notices, places = self.placed_notices()
         parts: list[bytes | memoryview] = [part.content.data for part in earlier]
         content, start = lines.content.data, 0
-        for number, cut in zip(order.tolist(), cuts.tolist(), strict=True):
-            parts += [content[start:cut], msgspec.json.encode(self.notices[number]), b"\n"]
+        for notice, cut in zip(notices, lines.starts[places].tolist(), strict=True):
+            parts += [content[start:cut], msgspec.json.encode(notice), b"\n"]
             start = cut
         return b"".join([*parts, content[start:]])
 

@@ -31,14 +31,18 @@ class Events:
 
 
 def read_events(
-    tables: Sequence[Table], sensor_tables: Sequence[Table], options: ReadOptions, progress: Progress = unwatched
+    tables: Sequence[Table],
+    sensor_tables: Sequence[Table],
+    options: ReadOptions,
+    for_sensors: ReadOptions,
+    progress: Progress = unwatched,
 ) -> Events:
     """Each of `tables` is an alarm log, unless it plainly holds readings."""
-    logs = [table for table in tables if not holds_readings(table, options)]
+    logs = [table for table in tables if named_columns(table, options.alarm) or not holds_readings(table, for_sensors)]
     sensor_tables = [*(table for table in tables if table not in logs), *sensor_tables]
     parts, reports = [], []
     if sensor_tables:
-        rows = read_reading_rows(sensor_tables, _own_options(options, sensor_tables, logs), progress)
+        rows = read_reading_rows(sensor_tables, _own_options(for_sensors, sensor_tables, logs), progress)
         if logs and not rows.timed:
             raise InputError("Readings that go with alarms need times. Name their column with --time.")
         parts.append(AlarmBatch.of_readings(rows.readings))

@@ -1,15 +1,18 @@
-"""Logs and rules as CSV."""
+"""Logs, readings and rules as CSV."""
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, BinaryIO, TextIO
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, BinaryIO, TextIO, TypeVar
 
 import pyarrow as pa
 import pyarrow.csv
 
 from stream_app.records.batch import AlarmBatch
+from stream_app.records.readings import ReadingBatch
 from stream_app.rules.rule import Rule
+
+Batch = TypeVar("Batch", AlarmBatch, ReadingBatch)
 
 _FORMULA = re.compile(r"[=+@\t\r]|-(?!\d+$)")
 RULE_FIGURES = ("weight", "support", "fired", "hits", "precision", "recall", "f_beta", "lift")
@@ -29,20 +32,30 @@ def write_columns(columns: Mapping[str, list[Any]], stream: TextIO) -> None:
     """A tuple's parts are joined with plus signs."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
+    writer.writerows(zip(*(map(inert, column) for column in columns.values()), strict=True))
 
 
 def write_log(log: AlarmBatch, stream: BinaryIO) -> None:
-    """For simulated logs: times are whole seconds, and no name needs quotes."""
-    stream.write(b"time,source,alarm\n")
-    sources, alarms = pa.array(log.source_names), pa.array(log.alarm_names)
-    for batch in log.slices(1 << 20):
+    alarms = pa.array(log.alarm_names)
+    _write_simulated(log, ["alarm"], lambda batch: [alarms.take(batch.alarm)], stream)
+
+
+def write_readings(readings: ReadingBatch, stream: BinaryIO) -> None:
+    sensors = readings.values.channel_names
+    _write_simulated(readings, sensors, lambda batch: list(batch.values.to_table(sensors).T), stream)
+
+
+def _write_simulated(events: Batch, names: list[str], columns: Callable[[Batch], list[Any]], stream: BinaryIO) -> None:
+    """Times are whole seconds, and no name needs quotes."""
+    names, sources = ["time", "source", *names], pa.array(events.source_names)
+    stream.write(",".join(names).encode() + b"\n")
+    for batch in events.slices(1 << 20):
         times = pa.array(batch.time, pa.timestamp("us")).cast(pa.timestamp("s"))
-        table = pa.table([times, sources.take(batch.source), alarms.take(batch.alarm)], ["time", "source", "alarm"])
+        table = pa.table([times, sources.take(batch.source), *columns(batch)], names)
         pa.csv.write_csv(table, stream, pa.csv.WriteOptions(include_header=False, quoting_style="none"))
 
 
-def _cell(value: Any) -> Any:
+def inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     text = " + ".join(value) if isinstance(value, tuple) else value
     return f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text

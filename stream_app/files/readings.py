@@ -5,25 +5,22 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-import pyarrow as pa
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
-from stream_app.files.coded import JOINER, Coded, joined
+from stream_app.files.blocks import read_columns, time_column
 from stream_app.files.numbers import NumberColumn
 from stream_app.files.options import SOURCE_IS_FILE, ReadOptions
 from stream_app.files.reading_columns import ReadingLayout, lay_out_readings
 from stream_app.files.reading_columns import count_reading_roles as count_reading_roles
 from stream_app.files.report import ReadReport
 from stream_app.files.table import Table
-from stream_app.files.time_column import TimeColumn
 from stream_app.files.verdicts import BAD_TIME, EMPTY, HEADER, NO_TIME_GIVEN, Verdicts, account
 from stream_app.progress import Progress, part_of, unwatched
 from stream_app.records.durations import SECOND
 from stream_app.records.names import MAX_SOURCES, fault_in, tidy
 from stream_app.records.readings import ReadingBatch, Values
 from stream_app.records.times import NO_TIME
-from stream_app.threads import one_ahead
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,10 @@ def read_reading_rows(tables: Sequence[Table], options: ReadOptions, progress: P
 def _read_table(
     table: Table, layout: ReadingLayout, options: ReadOptions, progress: Callable[[float], None]
 ) -> tuple[ReadingBatch, ReadReport]:
-    times, (source, area, channel), numbers = _read_columns(table, layout, options, progress)
+    times, groups = time_column(table, layout.time, options), [layout.source, layout.area, layout.channel]
+    parsers = [(c, NumberColumn(table.name, table.columns[c], table.decimal)) for c in layout.values + layout.cycle]
+    source, area, channel = read_columns(table, [(layout.time, times)], groups, progress, parsers)
+    numbers = [parser.settle() for _, parser in parsers]
     cycle = numbers.pop() if layout.cycle else None
     sensors = [(tidy(table.columns[c]), x) for c, x in zip(layout.values, numbers, strict=True) if np.isfinite(x).any()]
     if len(names := [name for name, _ in sensors]) > len(set(names)):
@@ -101,30 +101,9 @@ def _read_table(
     batch = ReadingBatch(time, source.codes, source_names, values, areas)
     batch = batch if usable.all() else batch.take(usable)
     report = account(table, verdicts, "readings")
+    report.notes += [*times.notes, *(note for _, parser in parsers for note in parser.notes)]
     report.layouts.append(layout.describe(table.columns, batch.values.compact().channel_names))
     return batch, report
-
-
-def _read_columns(
-    table: Table, layout: ReadingLayout, options: ReadOptions, progress: Callable[[float], None]
-) -> tuple[TimeColumn, list[Coded], list[Array]]:
-    groups, times, count = [layout.source, layout.area, layout.channel], TimeColumn(table.name, options), 0
-    coded: list[list[pa.DictionaryArray]] = [[] for _ in groups]
-    numbers = [(c, NumberColumn(table.name, table.columns[c], table.decimal)) for c in layout.values + layout.cycle]
-    wanted = sorted({column for group in (layout.time, layout.values, layout.cycle, *groups) for column in group})
-    for arrays, done in one_ahead(table.blocks(wanted)):
-        block, count = dict(zip(wanted, arrays, strict=True)), count + len(arrays[0])
-        if parts := [block[column] for column in layout.time]:
-            times.add(parts[0] if len(parts) == 1 else joined(parts, " "))
-        for blocks, group in zip(coded, groups, strict=True):
-            if group:
-                blocks.append(joined([block[column] for column in group], JOINER).dictionary_encode())
-        for column, parsed in numbers:
-            parsed.add(block[column])
-        progress(done)
-    blank = Coded(np.zeros(count, np.int32), [""])
-    texts = [Coded.of(blocks) if blocks else blank for blocks in coded]
-    return times, texts, [parsed.settle() for _, parsed in numbers]
 
 
 def _refuse_parallel_files(sourceless: list[ReadingBatch]) -> None:

@@ -1,14 +1,12 @@
 """One table's rows into alarms: every row is used, skipped for a reason, or bad."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from stream_app.compiled import Array
-from stream_app.files.coded import JOINER, Coded, joined
-from stream_app.files.columns import column_key
+from stream_app.files.blocks import read_columns, time_column
 from stream_app.files.entries import Entries
 from stream_app.files.layout import Layout
 from stream_app.files.options import NO_STATE, ReadOptions, listed
@@ -21,7 +19,6 @@ from stream_app.records.durations import DAY
 from stream_app.records.names import fault_in, tidy
 from stream_app.records.states import State, alarm_ended_by, is_return_to_normal
 from stream_app.records.times import NO_TIME
-from stream_app.threads import one_ahead
 
 
 def read_rows(
@@ -33,10 +30,8 @@ def read_rows(
         layout = replace(layout, priority=[], clear_time=[])
     judges = layout.markers.judges(listed(options.onset))
     groups = [layout.source, layout.alarm, layout.area, layout.label, layout.priority, *([c] for c, _ in judges)]
-    if column_key(table.columns[layout.time[-1]]).endswith("utc"):
-        options = replace(options, timezone=None)
-    times, clear_times = TimeColumn(table.name, options), TimeColumn(table.name, options)
-    source, alarm, area, label, priority, *markers = _read_columns(
+    times, clear_times = (time_column(table, layout.time, options) for _ in range(2))
+    source, alarm, area, label, priority, *markers = read_columns(
         table, [(layout.time, times), (layout.clear_time, clear_times)], groups, progress
     )
     time = times.settle()
@@ -82,28 +77,6 @@ def read_rows(
     if not kept.all():
         entries = entries.take(kept)
     return (entries.take(slice(None, None, -1)) if times.is_newest_first else entries), report
-
-
-def _read_columns(
-    table: Table,
-    clocks: Sequence[tuple[list[int], TimeColumn]],
-    groups: Sequence[list[int]],
-    progress: Callable[[float], None],
-) -> list[Coded]:
-    """Fills the columns of times, and returns one of text for each group."""
-    wanted = sorted({column for group in (*(columns for columns, _ in clocks), *groups) for column in group})
-    coded: dict[tuple[int, ...], list[pa.DictionaryArray]] = {tuple(group): [] for group in groups if group}
-    for arrays, done in one_ahead(table.blocks(wanted)):
-        block = dict(zip(wanted, arrays, strict=True))
-        for columns, times in clocks:
-            if parts := [block[column] for column in columns]:
-                times.add_parts(parts)
-        for group, blocks in coded.items():
-            blocks.append(joined([block[column] for column in group], JOINER).dictionary_encode())
-        progress(done)
-    texts = {group: Coded.of(blocks) for group, blocks in coded.items() if blocks}
-    blank = Coded(np.zeros(clocks[0][1].rows, np.int32), [""])
-    return [texts.get(tuple(group), blank) for group in groups]
 
 
 def _clear_times(column: TimeColumn, onsets: TimeColumn, time: Array, layout: Layout, report: ReadReport) -> Array:

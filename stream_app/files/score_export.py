@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.anomaly.scoring import Scores
-from stream_app.files.export import _cell
+from stream_app.files.export import inert
 from stream_app.files.readings import ReadingRows
 from stream_app.records.durations import SECOND
 
@@ -40,5 +40,5 @@ def write_scores(table: pa.Table, stream: BinaryIO) -> None:
 
 
 def _field(name: str) -> str:
-    text = str(_cell(name))
+    text = str(inert(name))
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text

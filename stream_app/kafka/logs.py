@@ -41,8 +41,9 @@ def set_up_logging(secrets: Iterable[str]) -> None:
     handler = logging.StreamHandler(sys.__stderr__)
     handler.setFormatter(Formatter(secrets, as_json=not (sys.__stderr__ and sys.__stderr__.isatty())))
     root = logging.getLogger()
+    # Faust lowers the root to DEBUG for its spinner, and keeps the level asked for on its first handler.
+    root.setLevel(max([root.level, *(first.level for first in root.handlers[:1])]) or logging.WARNING)
     root.handlers = [handler]
-    root.setLevel(root.level or logging.WARNING)
     own = logging.getLogger("forewarn")
     own.handlers, own.propagate = [], True
     own.setLevel(logging.INFO)

@@ -110,7 +110,7 @@ class TransactionalLoop:
             producer.begin_transaction()
             produce(producer, transaction.records)
             # 2. ...the broker refuses the offsets if these partitions have since gone to another worker...
-            _within_patience(producer.send_offsets_to_transaction, transaction.offsets, self._membership, PATIENCE)
+            within_patience(producer.send_offsets_to_transaction, transaction.offsets, self._membership, PATIENCE)
             # 3. ...and both take effect together, or neither.
             producer.commit_transaction(PATIENCE)
         self.progressed_at = self.turned_at = time.monotonic()
@@ -139,7 +139,7 @@ class TransactionalLoop:
         self.assigned, self._membership = [], None
 
 
-def _within_patience(call: Callable[..., object], *arguments: Any) -> None:
+def within_patience(call: Callable[..., object], *arguments: Any) -> None:
     """librdkafka ignores the timeout of sending offsets if their coordinator goes away, and may never return.
 
     The call is then left behind. It can do no harm: the next producer fences its own.

@@ -13,8 +13,8 @@ MAX_ALARM_TYPES = 100_000
 
 
 def tidy(name: str) -> str:
-    """One spelling for names that look the same: no padding, and accents composed."""
-    return unicodedata.normalize("NFC", name.replace("\0", "").strip())
+    """One spelling for names that look the same: no padding, plain spaces, and accents composed."""
+    return unicodedata.normalize("NFC", name.replace("\0", "").replace("\xa0", " ").strip())
 
 
 def fault_in(name: str, role: str) -> str | None:

@@ -12,7 +12,7 @@ from stream_app.errors import InputError
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import DAY, MINUTE, SECOND
 from stream_app.records.readings import ReadingBatch, Values
-from stream_app.simulator.log import START, simulate
+from stream_app.simulator.log import START, Activity, simulate
 from stream_app.simulator.plant import MIN_ALARM_TYPES, WINDOW, build_plant
 
 INTERVAL = MINUTE
@@ -35,9 +35,17 @@ class SensorRun:
 
 
 def simulate_sensors(
-    sources: int = 10, days: float = 30, seed: int = 0, telling: bool = True, alarm_types: int = MIN_ALARM_TYPES
+    sources: int = 10,
+    days: float = 30,
+    seed: int = 0,
+    telling: bool = True,
+    alarm_types: int = MIN_ALARM_TYPES,
+    mishaps: float = 1,
 ) -> SensorRun:
-    """Unless `telling`, the sensors are disturbed as often, but at times that have nothing to do with trips."""
+    """Unless `telling`, the sensors are disturbed as often, but at times that have nothing to do with trips.
+
+    `mishaps` multiplies the number of disturbances.
+    """
     if not (days >= WINDOW / DAY and days * DAY / INTERVAL * sources <= MAX_READINGS):
         raise InputError(f"A simulation has up to {MAX_READINGS:,} readings, one a minute for each source.")
     plant, random, windows = (
@@ -45,9 +53,9 @@ def simulate_sensors(
         np.random.default_rng([seed, 1]),
         int(days * DAY / WINDOW),
     )
-    usual = simulate(plant, windows * sources, seed)
+    usual = simulate(plant, windows * sources, seed, Activity(cascades=0.0005))
     usual = usual.take(usual.time < START + windows * WINDOW)
-    hot, shaking = _draw_disturbances(random, windows, sources)
+    hot, shaking = _draw_disturbances(random, windows, sources, mishaps)
     lube_low = shaking & (random.random(shaking.shape) < 0.12)
     added = _alarms(random, lube_low, "LUBE_LOW", plant.sources)
     known = usual.take(usual.rows_of("LUBE_LOW"))
@@ -56,14 +64,14 @@ def simulate_sensors(
     trips[1:] = ((hot | (shaking & lube_low)) & (random.random(hot.shape) < TRIPS))[:-1]
     alarms = AlarmBatch.join([usual, added, _alarms(random, trips, "TRIP", plant.sources)]).in_time_order()
     if not telling:
-        hot, shaking = _draw_disturbances(random, windows, sources)
+        hot, shaking = _draw_disturbances(random, windows, sources, mishaps)
     hot, shaking = (np.repeat(cells, _READINGS_A_WINDOW, axis=0) for cells in (hot, shaking))
     return SensorRun(alarms, _readings(random, hot, shaking, plant.sources), (hot | shaking).ravel())
 
 
-def _draw_disturbances(random: np.random.Generator, windows: int, sources: int) -> tuple[Array, Array]:
+def _draw_disturbances(random: np.random.Generator, windows: int, sources: int, mishaps: float) -> tuple[Array, Array]:
     """By window and source. The first day has none."""
-    hot, onsets = (random.random((windows, sources)) < rate for rate in (_HOT, _SHAKING))
+    hot, onsets = (random.random((windows, sources)) < rate * mishaps for rate in (_HOT, _SHAKING))
     hot[: DAY // WINDOW] = onsets[: DAY // WINDOW] = False
     begun = np.cumsum(np.pad(onsets, ((_SHAKES_FOR, 0), (0, 0))), axis=0)
     return hot, begun[_SHAKES_FOR:] > begun[:-_SHAKES_FOR]
