@@ -41,11 +41,12 @@ def beside_pyfim(name, min_count, kind):
     rows = read(name)
     ours, found = best_of(5, partial(find_itemsets, rows, kind=kind, min_count=min_count))
     arrays, _ = best_of(5, partial(find_itemsets, rows, kind=kind, min_count=min_count, output="arrays"))
+    counts = {items: n for items, n in zip(found["items"], found["count"], strict=True) if n < len(rows)}
     times = {}
     for algorithm, mine in PYFIM.items():
         times[algorithm], expected = best_of(3, partial(mine, rows, target=kind[0], supp=-min_count, report="a"))
-    found = found[found["count"] < len(rows)]  # pyfim leaves out the set that is in every transaction
-    assert {tuple(sorted(items)): n for items, n in expected} == dict(zip(found["items"], found["count"], strict=True))
+        # Some of pyfim's algorithms leave out the set that is in every transaction.
+        assert {tuple(sorted(items)): n for items, n in expected if n < len(rows)} == counts, algorithm
     best = min(times, key=times.get)
     show(
         f"{kind}, {name} {min_count}: {len(found):,} equal",
