@@ -159,7 +159,7 @@ def test_a_result_holds_one_reference_to_an_item_for_each_use():
     before = sys.getrefcount(item)
     found = find_itemsets(rows, kind="frequent", output="arrays")
     sets = found.tuples()
-    assert sets == [tuple(found.names[n] for n in part) for part in np.split(found.items, found.starts[1:-1])]
+    assert sets.tolist() == [tuple(found.names[n] for n in part) for part in np.split(found.items, found.starts[1:-1])]
     del found
     assert sys.getrefcount(item) == before + 4
     del sets

@@ -151,7 +151,7 @@ def test_a_bad_file_is_explained(text, message):
         find_itemsets(saved(text))
 
 
-@pytest.mark.parametrize("data", [["a b", "c"], [1, 2], [[["a"]]], None, pd.DataFrame({"items": ROWS})])
+@pytest.mark.parametrize("data", [["a b", "c"], [b"a b"], [1, 2], [[["a"]]], None, pd.DataFrame({"items": ROWS})])
 def test_what_is_not_transactions_is_refused(data):
     with pytest.raises(InputError, match="Give"):
         find_itemsets(data)

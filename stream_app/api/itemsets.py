@@ -50,8 +50,7 @@ def find_itemsets(data: Baskets, *, output: str = "frame", **options: Any) -> pd
     support, sets = found.counts / max(found.transactions, 1), found.tuples()
     if output == "mlxtend":
         return pd.DataFrame({"support": support, "itemsets": np.fromiter(map(frozenset, sets), object, len(sets))})
-    items = np.fromiter(sets, object, len(sets))
-    columns = {"items": items, "size": np.diff(found.starts), "count": found.counts, "support": support}
+    columns = {"items": sets, "size": np.diff(found.starts), "count": found.counts, "support": support}
     return pd.DataFrame(columns, copy=False)
 
 
@@ -77,10 +76,7 @@ def _transactions(
 def _of_collections(data: Iterable[Collection[Hashable]]) -> Transactions:
     """None and NaN, with which tables pad short rows, are no items."""
     try:
-        lists = list(data)
-        if any(issubclass(kind, str | bytes) for kind in set(map(type, lists))):
-            raise TypeError("a transaction is text")
-        transactions = Transactions.of_lists(lists)
+        transactions = Transactions.of_lists(data if isinstance(data, list) else list(data))
     except TypeError as error:
         raise InputError(f"Give a file, a frame, or a list of items for each transaction ({error}).") from None
     if isinstance(transactions.names, range):

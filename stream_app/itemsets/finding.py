@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_app.compiled import Array
 from stream_app.errors import InputError
 from stream_app.itemsets.mining import ANY_SIZE, Itemsets, TooManySets, prepare, search
 from stream_app.itemsets.settings import ALGORITHMS, ItemsetSettings
@@ -38,7 +39,7 @@ class NamedItemsets(Itemsets):
     min_count: int
     algorithm: str
 
-    def tuples(self) -> list[tuple[Any, ...]]:
+    def tuples(self) -> Array:
         """The names in each set."""
         return as_tuples(Rows(self.starts, self.items), self.names)
 

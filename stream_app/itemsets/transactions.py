@@ -39,12 +39,14 @@ class Transactions:
 
     @classmethod
     def of_lists(cls, lists: Sequence[Collection[Hashable]]) -> "Transactions":
-        lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+        _refuse_text(lists[:1])  # bytes would pass for numbers
         with suppress(TypeError, OverflowError):
-            numbers = _whole_numbers(lists)
-            size = int(numbers.max(initial=0)) + 1
-            if len(numbers) == lengths.sum() and size <= len(numbers) + _SPARE_NUMBERS:
-                return cls.of_rows(Rows.of_lengths(lengths, numbers), range(size))
+            rows = _as_numbers(lists)
+            size = int(rows.values.view(np.uint32).max(initial=0)) + 1
+            if len(rows.values) == rows.starts[-1] and size <= len(rows.values) + _SPARE_NUMBERS:
+                return cls.of_rows(rows, range(size))
+        _refuse_text(lists)
+        lengths = np.fromiter(map(len, lists), np.int64, len(lists))
         codes: dict[Hashable, int] = defaultdict(itertools.count().__next__)
         values = np.fromiter(map(codes.__getitem__, itertools.chain.from_iterable(lists)), np.int32, lengths.sum())
         return cls.of_rows(Rows.of_lengths(lengths, values), list(codes))
@@ -63,9 +65,16 @@ class Transactions:
         return cls.of_pairs(numbers, log.alarm, log.alarm_names, len(observations))
 
 
-def _whole_numbers(lists: Sequence[Collection[Any]]) -> Array:
+def _refuse_text(lists: Sequence[object]) -> None:
+    if any(issubclass(kind, str | bytes) for kind in set(map(type, lists))):
+        raise TypeError("a transaction is text")
+
+
+def _as_numbers(lists: Sequence[Collection[Any]]) -> Rows:
     """Items that are small whole numbers can be their own codes, which is several times faster than looking them up."""
-    numbers = array.array("I")
+    lengths, numbers = array.array("I"), array.array("I")
     for first in range(0, len(lists), _ROWS_AT_ONCE):
-        numbers += array.array("I", functools.reduce(operator.iconcat, lists[first : first + _ROWS_AT_ONCE], []))
-    return np.frombuffer(numbers, np.uint32)
+        some = lists[first : first + _ROWS_AT_ONCE]
+        numbers.fromlist(functools.reduce(operator.iconcat, some, []))
+        lengths.fromlist(list(map(len, some)))
+    return Rows.of_lengths(np.frombuffer(lengths, np.uint32), np.frombuffer(numbers, np.int32))

@@ -1,9 +1,10 @@
 """Rows as tuples of Python objects, through the interpreter's stable C interface.
 
-Making the tuples in Python takes longer than finding the itemsets. Objects are passed by address, and the caller's
-lists keep them alive. Unlike a kernel, this holds the interpreter lock.
+Making the tuples in Python takes longer than finding the itemsets. An array of objects is passed as the addresses
+that it holds. Unlike a kernel, this keeps the interpreter lock.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numba
@@ -15,26 +16,22 @@ from stream_app.rules.rows import Rows, row
 
 _new_tuple: Any = ExternalFunction("PyTuple_New", intp(intp))
 _add_reference: Any = ExternalFunction("Py_IncRef", void(intp))
-# These two take over the reference that they are given.
-_put_in_tuple: Any = ExternalFunction("PyTuple_SetItem", intc(intp, intp, intp))
-_put_in_list: Any = ExternalFunction("PyList_SetItem", intc(intp, intp, intp))
+_drop_reference: Any = ExternalFunction("Py_DecRef", void(intp))
+_put_in_tuple: Any = ExternalFunction("PyTuple_SetItem", intc(intp, intp, intp))  # takes over a reference
 _clear_error: Any = ExternalFunction("PyErr_Clear", void())
 
 
-def as_tuples(rows: Rows, names: list[Any]) -> list[tuple[Any, ...]]:
-    """`names[value]` for each value."""
-    held = tuple(names)
-    if len(rows.values) and not 0 <= rows.values.min() <= rows.values.max() < len(held):
-        raise IndexError("a value has no name")
-    result: list[tuple[Any, ...]] = [()] * (len(rows.starts) - 1)
-    if not _fill(rows, np.fromiter(map(id, held), np.intp, len(held)), id(result)):
+def as_tuples(rows: Rows, names: Sequence[Any]) -> Array:
+    """An array with a tuple for each row, of `names[value]` for each value."""
+    held, result = np.fromiter(names, object, len(names)), np.empty(len(rows.starts) - 1, object)
+    if not _fill(rows, np.frombuffer(held.data, np.intp), np.frombuffer(result.data, np.intp)):
         raise MemoryError
     return result
 
 
-@numba.njit(cache=True)
-def _fill(rows: Rows, names: Array, result: int) -> bool:
-    for index in range(len(rows.starts) - 1):
+@numba.njit(cache=True, boundscheck=True)
+def _fill(rows: Rows, names: Array, result: Array) -> bool:
+    for index in range(len(result)):
         values = row(rows, index)
         made = _new_tuple(len(values))
         if not made:
@@ -43,5 +40,6 @@ def _fill(rows: Rows, names: Array, result: int) -> bool:
         for position, value in enumerate(values):
             _add_reference(names[value])
             _put_in_tuple(made, position, names[value])
-        _put_in_list(result, index, made)
+        _drop_reference(result[index])
+        result[index] = made
     return True

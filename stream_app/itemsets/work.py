@@ -61,6 +61,7 @@ class Stores(NamedTuple):
 
 
 MEMBERS, BITMAPS, NODES, BRANCHES, MASKS, FOCUS, STARTS, COUNTS, ITEMS, QUEUE = range(len(Stores._fields))
+_FIRST_LENGTH = 1 << 14
 _TYPES = (MEMBER, np.uint64, NODE, np.int32, np.uint64, np.int32, np.int64, np.int64, np.int32, np.int32)
 
 
@@ -104,7 +105,8 @@ def new_work(database: Database, first_root: int) -> Work:
 
 
 def new_stores() -> Stores:
-    stores = Stores._make(_aligned(1 << 14, kind) for kind in _TYPES)
+    stores = Stores._make(np.empty(_FIRST_LENGTH, kind) for kind in _TYPES)
+    stores = stores._replace(bitmaps=_aligned(_FIRST_LENGTH, np.uint64))
     stores.starts[0] = 0
     return stores
 
