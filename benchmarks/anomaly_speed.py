@@ -63,11 +63,11 @@ def through_kafka(broker, count):
         worker = service.worker("--warmup", WARMUP).ready()
 
         def accepted():
-            return worker.metric('forewarn_inputs_total{fate="accepted"}')
+            return worker.metric("forewarn_inputs_total", fate="accepted")
 
         wait_for(accepted, pause=0.05)
         started, before = time.perf_counter(), accepted()
-        lags = ('forewarn_lag{stage="processor"}', "forewarn_held_events")
+        lags = ("forewarn_lag", "forewarn_held_events")
         wait_for(lambda: accepted() == count and not any(map(worker.metric, lags)), 600, pause=0.1)
         ours = (count - before) / (time.perf_counter() - started)
         worker.kill()

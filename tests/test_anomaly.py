@@ -188,6 +188,14 @@ def test_holes_gaps_and_equal_times_are_no_anomalies_and_hide_none():
     assert 3500 <= np.flatnonzero(scores.anomaly)[0] < 3540
 
 
+def test_the_jump_across_a_hole_or_a_gap_in_a_smooth_cycle_is_no_anomaly():
+    steps = np.delete(np.arange(5000), slice(3000, 3140))
+    table = np.sin(steps[:, None] / [15, 9]) + np.random.default_rng(0).normal(0, 0.02, (len(steps), 2))
+    table[1500:1530, 0] = table[2200:2206] = np.nan
+    table[3020, 1] = 9
+    assert opened_at(scored(table, time=steps * MINUTE))[0] == steps[3020]
+
+
 def test_a_constant_channel_is_calm_until_it_moves():
     table = np.column_stack([machine(2000, 1), np.zeros(2000), np.full(2000, 7.0)])
     assert not scored(table).episodes()

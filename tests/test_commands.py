@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from stream_app.files.model_file import load_model, save_model
-from tests.support import FOREWARN, forewarn, model_of, replayed, rule
+from tests.support import FOREWARN, forewarn, model_of, replayed, replayed_plant, rule
 
 
 def on_a_terminal(*arguments):
@@ -42,13 +42,14 @@ def test_simulate_train_rules_replay():
     assert rules[0]["because"] == "TEMP_HIGH + VIB_HIGH"
     done = forewarn("replay", "-", "--model", "m.fw", "--min-probability", 0.75, input=Path("log.csv").read_text())
     messages = [json.loads(line) for line in done.stdout.splitlines()]
-    assert min(message["probability"] for message in messages) >= 0.75
+    assert min(message["probability"] for message in messages if message["type"] != "flood") >= 0.75
     assert f"{sum(message.get('result') == 'hit' for message in messages):,} hits" in done.stderr
 
 
 def test_replay_writes_what_the_engine_gives(log_file, model_file, plant_log, plant_model):
     forewarn("replay", log_file, "--model", model_file, "-o", "out.jsonl")
-    assert Path("out.jsonl").read_bytes().splitlines() == replayed(plant_log, plant_model)
+    assert Path("out.jsonl").read_bytes().splitlines() == (lines := replayed_plant(plant_log, plant_model))
+    assert [line for line in lines if b'"flood"' not in line] == replayed(plant_log, plant_model)
 
 
 def test_bad_rows_are_reported_and_the_rest_is_used(model_file):
@@ -64,7 +65,7 @@ def test_replay_with_a_maintenance_log():
     Path("work.csv").write_text("time,source,action\n5,s,Replaced\n40,s,out_of_service\n")
     done = forewarn("replay", "log.csv", "--model", "m.fw", "--maintenance", "work.csv")
     assert [json.loads(line).get("result") for line in done.stdout.splitlines()] == [None, "prevented"]
-    assert "Skipped 2 alarms of sources out of service" in done.stderr
+    assert "Skipped 2 events of sources out of service" in done.stderr
 
 
 def test_options_come_from_the_file_then_variables_then_the_command_line(log_file, monkeypatch):

@@ -21,8 +21,8 @@ def test_a_model_comes_back_whole(plant_model, model_file):
         (lambda stored: b"", "not a Forewarn model"),
         (lambda stored: b"\x80\x04cos\nsystem\n.", "not a Forewarn model"),
         (lambda stored: seal("model", FORMAT_VERSION + 1, b"{}"), "newer Forewarn.*Upgrade"),
-        (lambda stored: seal("model", FORMAT_VERSION, b'{"window": 0}'), "damaged.*window"),
-        (lambda stored: seal("model", FORMAT_VERSION, b'{"x":' + b"[" * 100_000), "damaged"),
+        (lambda stored: seal("model", FORMAT_VERSION, b"\x81\xa6window\x00"), "damaged.*window"),
+        (lambda stored: seal("model", FORMAT_VERSION, b"\x81\xa1x" + b"\x91" * 100_000), "damaged"),
     ],
 )
 def test_a_damaged_or_newer_model_gets_a_clear_error(model_file, tmp_path, damage, message):

@@ -126,7 +126,7 @@ def test_the_report_draws_signals_and_keeps_names_as_text(frame, page):
     page.goto(Path("report.html").resolve().as_uri())
     assert page.locator("h2").all_inner_texts()[:2] == ["=pump, 1", "<b>fan</b>"]
     assert page.locator("#source0 .scatterlayer .trace").count() == 3
-    assert page.locator("#source0 .shapelayer path").count() == 1
+    assert page.evaluate("source0.layout.shapes.length") == 1
 
 
 def test_the_apis_example_runs():

@@ -45,7 +45,8 @@ def test_a_shuffled_log_gives_nothing_confident_and_says_why(plant_log):
     log = msgspec.structs.replace(plant_log, alarm=np.random.default_rng(0).permutation(plant_log.alarm))
     model = train_model(log, WINDOW, MiningSettings())
     assert "little to learn" in verdict(model)
-    assert stream_app.replay(stream_app.simulate(20_000), stream_app.TrainedModel(model), min_probability=0.3).empty
+    messages = stream_app.replay(stream_app.simulate(20_000), stream_app.TrainedModel(model), min_probability=0.3)
+    assert set(messages.type) == {"flood"}
 
 
 def test_the_accelerator_log_gives_nothing_confident_and_says_why(public_data, caplog):

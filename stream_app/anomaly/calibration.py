@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_app.anomaly.dbstream import Scratch
 from stream_app.anomaly.normal import LEAST_SCATTER, LEAST_VARIANCE, absorb_all
-from stream_app.anomaly.state import STRIDES, State
+from stream_app.anomaly.state import GONE_AFTER, STRIDES, State
 from stream_app.anomaly.summaries import FEATURES, restore, summarise
 from stream_app.compiled import Array
 
@@ -55,7 +55,7 @@ def _recent_values(state: State, place: int, readings: int) -> Array:
     channel, ring = state.channels[place], state.rings[place]
     if channel["spread"]:
         ring[:] = restore(ring, channel["centre"], channel["spread"])
-        channel["count"] *= readings - channel["heard"] <= channel["patience"]
+        channel["count"] *= readings - channel["heard"] <= GONE_AFTER * channel["spacing"]
         channel["spread"] = 0
     return np.asarray(ring[np.arange(channel["head"] + 1 - channel["count"], channel["head"] + 1)])
 
@@ -67,7 +67,8 @@ def _calibrate_channel(state: State, place: int, values: Array, length: int, sta
     # The wildest hundredth may be a historian's marks, such as -9999. A constant changes by its thousandths.
     spread = deviations[: len(values) * 99 // 100].mean() or deviations.mean() or abs(centre) / 1000 or 1.0
     channel["centre"], channel["spread"] = centre, max(spread, abs(centre) * 1e-9, 1e-100)
-    channel["patience"] = channel["patience"] or max(length, 20 * status["readings"] // len(values))
+    channel["spacing"] = channel["spacing"] or (status["readings"] - channel["since"]) / len(values)
+    channel["unbroken"] = len(values)
     channel["head"], channel["drift"], state.rings[place], sums[:] = len(values) - 1, 0, 0, 0
     summaries = np.empty((len(values), FEATURES))
     summarise(values, centre, float(channel["spread"]), length, state.rings[place], sums, summaries)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.compiled import Array, subkernel
+from stream_app.compiled import Array, subkernel, widen
 
 CLOCK = np.dtype([("steps", "i8"), ("used", "i8"), ("gain", "f8"), ("radius", "f8")])
 _MAX_GAIN = 1e100
@@ -132,7 +132,7 @@ def _attract(clusters: Clusters, point: Array, scratch: Scratch, count: int) -> 
 @subkernel
 def _found(clusters: Clusters, point: Array) -> int:
     """In a free place, or else in that of the lightest cluster."""
-    weights, used, place = clusters.weights, clusters.clock["used"], 0
+    weights, used, place = clusters.weights, widen(clusters.clock["used"]), 0
     for other in range(used):
         if weights[other] < weights[place]:
             place = other

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -15,15 +15,27 @@ from stream_app.anomaly.episodes import Events
 from stream_app.anomaly.normal import Work, distance
 from stream_app.anomaly.scorer import Scorer
 from stream_app.anomaly.settings import AnomalySettings
-from stream_app.anomaly.state import State, dimensions_of
-from stream_app.anomaly.stream import Limits, Results, Rows, process
-from stream_app.anomaly.summaries import FEATURES, slide, soften
-from stream_app.compiled import Array, inlined, kernel
+from stream_app.anomaly.state import CHANNEL, SOURCE, State, dimensions_of
+from stream_app.anomaly.stream import Limits, Results, Rows, process, take_values
+from stream_app.anomaly.summaries import FEATURES
+from stream_app.compiled import Array, inlined, kernel, widen
 from stream_app.options import updated
 from stream_app.records.durations import SECOND
 from stream_app.records.readings import ReadingBatch, Values, to_number
 
 _MUST_CALIBRATE = -1.0
+
+
+class _Draft(NamedTuple):
+    """Room for those parts of the state that taking a reading changes."""
+
+    sources: Array
+    channels: Array
+    by_dimension: Array  # sums, summary and emphasis
+
+    @classmethod
+    def of(cls, channels: int) -> "_Draft":
+        return cls(np.zeros(1, SOURCE), np.zeros(channels, CHANNEL), np.zeros((3, channels * FEATURES)))
 
 
 class AnomalyDetector(base.AnomalyDetector):
@@ -58,10 +70,10 @@ class AnomalyDetector(base.AnomalyDetector):
         self._learnt = 0
         # One call of a kernel costs more than its work, so a reading waits in row 0 for the next score, in row 1.
         self._rows = Rows(
-            np.zeros(1, np.int64), np.zeros(1, np.int32), np.zeros(3, np.int64),
+            np.zeros(2, np.int64), np.zeros(2, np.int32), np.zeros(3, np.int64),
             np.zeros(2 * MAX_CHANNELS, np.int32), np.zeros(2 * MAX_CHANNELS),
         )  # fmt: skip
-        self._outputs, self._waiting = (Results.of(1), Events.of(1)), 0
+        self._outputs, self._waiting = (Results.of(1), Events.of(1), _Draft.of(0)), 0
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:
         if self._waiting:
@@ -103,6 +115,7 @@ class AnomalyDetector(base.AnomalyDetector):
         channels, self._learnt = self._scorer.channels, int(steps[-1])
         for status in channels.state.sources[:1]:
             own = channels.state.channels["name"][status["first"] :][: status["channels"]].tolist()
+            self._outputs = *self._outputs[:2], _Draft.of(len(channels.state.channels))
             known = {channels.names[name]: position for position, name in enumerate(own)}
             self._positions |= {name: known[str(name)] for name in names if str(name) in known}
         return scored.results.score
@@ -129,33 +142,37 @@ def _compiled_step(*arguments: Any) -> Callable[..., float]:
 @kernel
 def _step(
     time: int, waiting: int, end: int, rows: Rows, state: State, limits: Limits, work: Work, results: Results,
-    events: Events,
+    events: Events, draft: _Draft,
 ) -> float:  # fmt: skip
     """Learn the values up to `waiting`, then score those from there to `end`."""
-    rows.time[0], rows.starts[1], rows.starts[2], events.count[0] = time, waiting, end, 0
-    if waiting and process(rows, 0, state, limits, work, results, events) == 0:
+    rows.time[0], rows.time[1], rows.starts[1], rows.starts[2] = time, time + SECOND, waiting, end
+    events.filled[0] = 0
+    first = Rows(rows.time[:1], rows.source, rows.starts, rows.position, rows.value)
+    if waiting and process(first, 0, state, limits, work, results, events) == 0:
         return _MUST_CALIBRATE
     status = state.sources[0]
     if end == waiting or not status["length"] or status["readings"] < limits.warmup:
         return 0.0
-    return distance(state, 0, _preview(rows, state, work), work.clusters)[0]
+    # The rings are not copied, so what the reading would overwrite in them is put back.
+    trial = _drafted(state, draft)
+    for place in range(len(state.channels)):
+        work.point[place] = state.rings[place, (state.channels[place]["head"] + 1) % state.rings.shape[1]]
+    take_values(rows, widen(1), trial, widen(0), limits)
+    for place in range(len(state.channels)):
+        state.rings[place, (state.channels[place]["head"] + 1) % state.rings.shape[1]] = work.point[place]
+    return distance(trial, widen(0), dimensions_of(trial.summary, status), work.clusters)[0]
 
 
 @inlined
-def _preview(rows: Rows, state: State, work: Work) -> Array:
-    """The summary that row 1 would give."""
-    status, sums = state.sources[0], work.clusters.pulls
-    summary = dimensions_of(state.summary, status)
-    for dimension in range(len(summary)):
-        work.point[dimension] = summary[dimension]
-    for cell in range(rows.starts[1], rows.starts[2]):
-        place = status["first"] + rows.position[cell]
-        channel, ring = state.channels[place], state.rings[place]
-        if channel["spread"]:
-            head = (channel["head"] + 1) % len(ring)
-            oldest, ring[head] = ring[head], soften(rows.value[cell], channel["centre"], channel["spread"])
-            for feature in range(FEATURES):
-                sums[feature] = state.sums[place * FEATURES + feature]
-            slide(ring, head, status["length"], channel["drift"], sums, work.point[rows.position[cell] * FEATURES :])
-            ring[head] = oldest
-    return work.point[: len(summary)]
+def _drafted(state: State, draft: _Draft) -> State:
+    sums, summary, emphasis = draft.by_dimension[0], draft.by_dimension[1], draft.by_dimension[2]
+    draft.sources[0] = state.sources[0]
+    for place in range(len(state.channels)):
+        draft.channels[place] = state.channels[place]
+    for dimension in range(len(sums)):
+        sums[dimension], summary[dimension] = state.sums[dimension], state.summary[dimension]
+        emphasis[dimension] = state.emphasis[dimension]
+    return State(
+        draft.sources, state.clocks, state.weights, state.shared, state.rarities, draft.channels, state.rings,
+        sums, summary, state.means, state.variances, emphasis, state.centres, state.queue,
+    )  # fmt: skip

@@ -29,7 +29,7 @@ _CHANCES_A_SUBSEQUENCE = 8  # its shortest features are new so often
 
 class Events(NamedTuple):
     records: Array  # EVENT
-    count: Array
+    filled: Array
 
     @classmethod
     def of(cls, readings: int) -> "Events":
@@ -37,7 +37,7 @@ class Events(NamedTuple):
         return cls(np.empty(2 * readings, EVENT), np.zeros(1, np.int64))
 
     def written(self) -> Array:
-        return self.records[: self.count[0]]
+        return self.records[: self.filled[0]]
 
 
 @subkernel
@@ -89,8 +89,8 @@ def culprit(state: State, source: int, below: float) -> int:
 
 @subkernel
 def announce(state: State, source: int, row: int, kind: int, events: Events) -> None:
-    status, event, below = state.sources[source], events.records[events.count[0]], math.inf
-    events.count[0] += 1
+    status, event, below = state.sources[source], events.records[events.filled[0]], math.inf
+    events.filled[0] += 1
     event["row"], event["source"], event["kind"], event["revision"] = row, source, kind, status["revision"] + 1
     event["time"], event["started"], event["peak_time"] = status["clock"], status["started"], status["peak_time"]
     event["serial"], event["peak"], event["threshold"] = status["serial"], status["peak"], status["threshold"]

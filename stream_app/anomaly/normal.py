@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from stream_app.anomaly.dbstream import Parameters, Scratch, learn, measure, weigh_macro_clusters
-from stream_app.anomaly.state import QUEUE, STRIDES, State, clusters_of, dimensions_of
-from stream_app.anomaly.summaries import FEATURES, KNEE
+from stream_app.anomaly.state import GONE_AFTER, QUEUE, STRIDES, State, clusters_of, dimensions_of
+from stream_app.anomaly.summaries import FEATURES, KNEE, span_of
 from stream_app.compiled import Array, kernel, subkernel
 
 _PARAMETERS = Parameters(fading=0.001, gap=1000, alpha=0.1, min_weight=0.0)
@@ -93,18 +93,25 @@ def _follow_scales(state: State, source: int, point: Array) -> None:
 
 
 @subkernel
-def emphasise(state: State, source: int) -> None:
-    """Features count in their own standard deviations. Channels that have gone do not count at all."""
-    status, present = state.sources[source], 0
+def emphasise(state: State, source: int) -> bool:
+    """Features count in their own standard deviations; those that span a hole, or whose channel has gone, not at all.
+
+    Gives whether any spans a hole.
+    """
+    status, present, is_broken = state.sources[source], 0, False
     variances, emphasis = dimensions_of(state.variances, status), dimensions_of(state.emphasis, status)
     for position in range(status["channels"]):
         channel = state.channels[status["first"] + position]
-        is_present = channel["spread"] > 0 and status["readings"] - channel["heard"] <= channel["patience"]
+        is_present = channel["spread"] > 0 and status["readings"] - channel["heard"] <= GONE_AFTER * channel["spacing"]
         present += is_present
-        for dimension in range(position * FEATURES, (position + 1) * FEATURES):
-            emphasis[dimension] = is_present / (variances[dimension] + LEAST_VARIANCE)
+        is_broken |= is_present and channel["unbroken"] <= status["length"]
+        for feature in range(FEATURES):
+            counts = is_present and channel["unbroken"] > span_of(feature, status["length"])
+            dimension = position * FEATURES + feature
+            emphasis[dimension] = counts / (variances[dimension] + LEAST_VARIANCE)
     for dimension in range(len(emphasis)):
         emphasis[dimension] /= max(present, 1)
+    return is_broken
 
 
 @kernel

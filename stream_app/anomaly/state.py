@@ -11,6 +11,7 @@ from stream_app.compiled import Array, inlined
 MAX_CLUSTERS = 32
 STRIDES = 16  # in a subsequence
 QUEUE = 3 * STRIDES // 2  # summaries that wait to be learnt
+GONE_AFTER = 100  # usual spacings without a value
 NAMED = 3  # channels in an episode's message
 
 SOURCE = np.dtype(
@@ -20,6 +21,7 @@ SOURCE = np.dtype(
         ("readings", "i8"),
         ("clock", "i8"),
         ("interval", "f8"),  # the usual time between its readings
+        ("jitter", "f8"),  # by how much that usually varies
         ("length", "i8"),  # of a subsequence; 0 until the first calibration
         ("stride", "i8"),  # readings from one learnt subsequence to the next
         ("queued", "i8"),
@@ -46,7 +48,9 @@ CHANNEL = np.dtype(
         ("count", "i8"),  # values in its ring
         ("head", "i8"),
         ("heard", "i8"),  # at which of the source's readings, last
-        ("patience", "i8"),  # readings without it, after which it counts as gone
+        ("since", "i8"),  # the readings before its first
+        ("spacing", "f8"),  # the usual readings from one value to the next
+        ("unbroken", "i8"),  # values since its last hole
         ("centre", "f8"),
         ("spread", "f8"),  # 0 until it is calibrated; its ring has raw values until then
         ("drift", "f8"),  # how far its normal level has wandered, in spreads
@@ -84,9 +88,13 @@ class State(NamedTuple):
             np.zeros(clusters),
             np.zeros(channels, CHANNEL),
             np.zeros((channels, ring)),
-            *(np.zeros(dimensions) for _ in range(5)),
-            np.zeros((dimensions, MAX_CLUSTERS)),
-            np.zeros((dimensions, QUEUE)),
+            sums=np.zeros(dimensions),
+            summary=np.zeros(dimensions),
+            means=np.zeros(dimensions),
+            variances=np.zeros(dimensions),
+            emphasis=np.zeros(dimensions),
+            centres=np.zeros((dimensions, MAX_CLUSTERS)),
+            queue=np.zeros((dimensions, QUEUE)),
         )
 
     def restart(self, source: int) -> None:

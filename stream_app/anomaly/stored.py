@@ -23,11 +23,8 @@ class _Stored(msgspec.Struct):
 
 def store(channels: Channels) -> bytes:
     tight = channels.of_sources(np.arange(len(channels.sources)))
-    return pack(
-        "scorer",
-        FORMAT_VERSION,
-        _Stored(tight.source_names, tight.names, *tight.state.rings.shape, _columns(tight.state)),  # type: ignore[call-arg, arg-type]
-    )
+    count, ring = tight.state.rings.shape
+    return pack("scorer", FORMAT_VERSION, _Stored(tight.source_names, tight.names, count, ring, _columns(tight.state)))
 
 
 def restore(content: bytes) -> Channels:

@@ -12,6 +12,8 @@ from stream_app.anomaly.state import QUEUE, State, dimensions_of
 from stream_app.anomaly.summaries import FEATURES, bound, slide, soften
 from stream_app.compiled import Array, kernel, subkernel, widen
 
+_GAP = 20  # times the usual interval, or its jitter
+_HOLE = 3  # readings in a row without a channel that is seldom missing
 _UNREST = 2.0  # standard deviations of the smoothed distance, beyond which nothing is learnt
 
 
@@ -53,7 +55,7 @@ def process(rows: Rows, start: int, state: State, limits: Limits, work: Work, re
             continue
         status = state.sources[source]
         results.length[row] = status["length"]
-        is_new, is_ripe = _take_values(rows, row, state, source, limits)
+        is_new, is_ripe = take_values(rows, row, state, source, limits)
         if is_new and status["length"]:
             score, nearest = distance(state, source, dimensions_of(state.summary, status), work.clusters)
             if status["readings"] > limits.warmup:
@@ -71,15 +73,22 @@ def process(rows: Rows, start: int, state: State, limits: Limits, work: Work, re
 
 
 @subkernel
-def _take_values(rows: Rows, row: int, state: State, source: int, limits: Limits) -> tuple[bool, bool]:
+def take_values(rows: Rows, row: int, state: State, source: int, limits: Limits) -> tuple[bool, bool]:
     """Whether the reading had a value, and whether a channel has now shown enough to be calibrated."""
     status, is_new, is_ripe = state.sources[source], False, False
-    enough = min(limits.warmup, state.rings.shape[1])
+    enough, has_hole = min(limits.warmup, state.rings.shape[1]), False
+    is_gap = 0 < (_HOLE + 0.5) * status["interval"] + _GAP * status["jitter"] < rows.time[row] - status["clock"]
     for cell in range(rows.starts[row], rows.starts[row + 1]):
         if rows.position[cell] < 0:
             continue
         place, is_new = status["first"] + rows.position[cell], True
         channel, ring = state.channels[place], state.rings[place]
+        if not channel["count"]:
+            channel["since"] = status["readings"]
+        elif is_gap or status["readings"] - channel["heard"] >= _HOLE + 10 * (channel["spacing"] - 1):
+            # In an episode the scores go on as they are, or a hole would close it.
+            channel["unbroken"], has_hole = channel["unbroken"] if status["revision"] else 0, True
+        channel["unbroken"] += 1
         channel["head"] = channel["head"] + 1 if channel["head"] + 1 < len(ring) else 0
         channel["count"], channel["heard"] = min(channel["count"] + 1, len(ring)), status["readings"] + 1
         if channel["spread"]:
@@ -91,6 +100,8 @@ def _take_values(rows: Rows, row: int, state: State, source: int, limits: Limits
             is_ripe |= 4 * channel["count"] >= 3 * enough and status["readings"] + 1 >= enough
     if is_new:
         _advance(status, rows.time[row])
+    if has_hole and status["length"]:
+        emphasise(state, source)
     return is_new, is_ripe
 
 
@@ -99,8 +110,10 @@ def _advance(status: Array, time: int) -> None:
     """A gap counts as a few intervals only."""
     if status["readings"]:
         elapsed = float(max(time - status["clock"], 0))
-        elapsed = min(elapsed, 100 * status["interval"]) if status["interval"] and status["readings"] > 8 else elapsed
-        status["interval"] += (elapsed - status["interval"]) / min(status["readings"], 1000)
+        elapsed = min(elapsed, _GAP * status["interval"]) if status["interval"] and status["readings"] > 8 else elapsed
+        rate = 1 / min(status["readings"], 1000)
+        status["interval"] += rate * (elapsed - status["interval"])
+        status["jitter"] += rate * (abs(elapsed - status["interval"]) - status["jitter"])
     status["clock"] = max(status["clock"], time) if status["readings"] else time
     status["readings"] += 1
 
@@ -115,11 +128,13 @@ def _adapt(state: State, source: int, score: float, limits: Limits, work: Work) 
     status["debt"] = max(status["debt"] - status["stride"] * share_of(limits.budget, status), 0.0)
     calm = (status["typical"] + _UNREST * math.sqrt(status["variance"])) ** 1.5
     step = min(status["stride"] * share_of(limits.acceptance, status), 1 / (2 * QUEUE))
-    emphasise(state, source)
+    is_broken = emphasise(state, source)
     is_far = follow_drift(state, source)
     if status["readings"] > limits.warmup and (status["revision"] or status["unrest"] > calm):
         status["queued"], status["strain"] = 0, status["strain"] + step
         return bool(status["strain"] >= 1)
+    if is_broken:
+        return False
     status["strain"] = max(status["strain"] - step / 4, 0.0)
     learn_late(state, source, score, work)
     set_levels(status, limits.budget)

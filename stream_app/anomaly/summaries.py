@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from stream_app.compiled import Array, kernel, subkernel
+from stream_app.compiled import Array, kernel, subkernel, widen
 
 FEATURES = 5
 LEVELS = 3
@@ -39,10 +39,15 @@ def restore(softened: Array, centre: float, spread: float) -> Array:
 
 
 @subkernel
+def span_of(feature: int, length: int) -> int:
+    return max(length // widen(_DIVISORS[feature]), 1)
+
+
+@subkernel
 def slide(ring: Array, head: int, length: int, drift: float, sums: Array, summary: Array) -> None:
     """Take in the newest value, which is at `head`. A negative position counts from the ring's end."""
     for feature in range(FEATURES):
-        span = max(length // _DIVISORS[feature], 1)
+        span = span_of(feature, length)
         if feature < LEVELS:
             sums[feature] += ring[head] - ring[head - span]
             summary[feature] = sums[feature] / span - drift

@@ -140,6 +140,6 @@ def _lesson(
         LessonSettings.of(window, options),
         (options.pop("readings", None), options.pop("maintenance", None)),
     )
-    groups = MiningSettings, GroupSettings, *SENSOR_GROUPS, *other_groups
+    groups: tuple[type[Settings], ...] = MiningSettings, GroupSettings, *SENSOR_GROUPS, *other_groups
     events = read_all(log, *others, read_options(options | {"label": settings.grouping.column}, *groups))
-    return Lesson(events.log, *settings, events.labels, base and base._model)
+    return Lesson(events.log, *settings, events.labels, base._model if base else None)

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -61,10 +61,9 @@ def read_alarms(log: Log, options: ReadOptions) -> tuple[AlarmBatch, ReadReport]
 
 
 def read_all(log: Log, readings: Log | None, maintenance: Log | None, options: ReadOptions) -> Events:
-    with (
-        tables_of(log, options, role_counter(options)) as tables,
-        nullcontext([]) if readings is None else tables_of(readings, options, role_counter(options)) as sensor_tables,
-    ):
+    count_roles = role_counter(options)
+    with tables_of(log, options, count_roles) as tables, ExitStack() as stack:
+        sensor_tables = [] if readings is None else stack.enter_context(tables_of(readings, options, count_roles))
         events = read_events(tables, sensor_tables, options, options)
     for report in events.reports:
         warn_of_bad_rows(report)

@@ -51,7 +51,7 @@ class Lesson:
         return window, ()
 
     def observe(self, window: int, until: int, progress: Progress) -> tuple[AlarmBatch, list[Level]]:
-        """The log's alarms and symptoms, and the levels among those, which are drawn from the readings up to `until`."""
+        """The log's alarms and symptoms, and the levels among those, drawn from the readings up to `until`."""
         if self.log.values is None:
             return alarms_in_service(self.log), []
         levels = candidate_levels(self.log.take(self.log.time <= until).readings()[0].values)

@@ -32,7 +32,7 @@ class DelimitedFile:
     misshape = "wrong number of fields"
 
     def __init__(self, text: TextFile, count_roles: Callable[[list[str]], int], separators: str = ",;\t|") -> None:
-        self._text, self.name, self.stem = text, text.name, text.path.stem
+        self.text, self.name, self.stem = text, text.name, text.path.stem
         self.misshapen: list[tuple[int, str]] = []
         self._records = 0
         with explaining_errors(self.name):
@@ -47,7 +47,7 @@ class DelimitedFile:
             return
         read = self._padded_blocks if self._shortest < self._width else self._even_blocks
         with explaining_errors(self.name):
-            check_blank_cells(self.name, self._text.path.stat().st_size, self._lines * self._width)
+            check_blank_cells(self.name, self.text.path.stat().st_size, self._lines * self._width)
             try:
                 for block, done in read(columns):
                     self._records += len(block[0]) if block else 0
@@ -69,7 +69,7 @@ class DelimitedFile:
             return "skip" if len(self.misshapen) <= MAX_MISSHAPEN_ROWS else "error"
 
         names = [str(column) for column in columns]
-        with pa.OSFile(str(self._text.path)) as raw:
+        with pa.OSFile(str(self.text.path)) as raw:
             reader = pa.csv.open_csv(
                 raw,
                 pa.csv.ReadOptions(
@@ -77,7 +77,7 @@ class DelimitedFile:
                     block_size=MAX_LINE_BYTES,
                     skip_rows=self._header_lines,
                     column_names=[str(column) for column in range(self._width)],
-                    encoding=self._text.encoding,
+                    encoding=self.text.encoding,
                 ),
                 pa.csv.ParseOptions(
                     delimiter=self._separator,
@@ -92,8 +92,8 @@ class DelimitedFile:
 
     def _padded_blocks(self, columns: Sequence[int]) -> Iterator[tuple[list[pa.Array], float]]:
         """For exports that leave out a row's last cells if they are blank. Arrow cannot fill those in."""
-        size, blanks = self._text.path.stat().st_size, [""] * self._width
-        with self._text.open("", "strict") as text:
+        size, blanks = self.text.path.stat().st_size, [""] * self._width
+        with self.text.open("", "strict") as text:
             lines = islice(iter(lambda: text.readline(MAX_LINE_BYTES), ""), self._header_lines, None)
             records = enumerate(csv.reader(lines, delimiter=self._separator))
             while part := list(islice(records, 1 + _BLOCK_CELLS // self._width)):
@@ -135,14 +135,14 @@ class DelimitedFile:
     @cached_property
     def _lines(self) -> int:
         count, last = 0, "\n"
-        with self._text.open() as text:
+        with self.text.open() as text:
             while block := text.read(MAX_LINE_BYTES):
                 count, last = count + block.count("\n"), block[-1]
         return count + (last != "\n")
 
     def _first_lines(self) -> Iterator[int]:
         """The line on which each record starts, for files with line ends inside quotes."""
-        with self._text.open("") as text:
+        with self.text.open("") as text:
             reader = csv.reader(islice(text, self._header_lines, None), delimiter=self._separator, strict=True)
             line = self._header_lines + 1
             try:

@@ -49,7 +49,8 @@ def _write_simulated(events: Batch, names: list[str], columns: Callable[[Batch],
     """Times are whole seconds, and no name needs quotes."""
     names, sources = ["time", "source", *names], pa.array(events.source_names)
     stream.write(",".join(names).encode() + b"\n")
-    for batch in events.slices(1 << 20):
+    for start in range(0, len(events), 1 << 20):
+        batch = events.take(slice(start, start + (1 << 20)))
         times = pa.array(batch.time, pa.timestamp("us")).cast(pa.timestamp("s"))
         table = pa.table([times, sources.take(batch.source), *columns(batch)], names)
         pa.csv.write_csv(table, stream, pa.csv.WriteOptions(include_header=False, quoting_style="none"))

@@ -79,7 +79,7 @@ class Lines:
 
 
 def lines_of(file: DelimitedFile, given: LayoutSettings, columns: Columns) -> Lines:
-    text = file._text
+    text = file.text
     separator = "," if isinstance(file, Sheet) else given.separator or _evident_separator(text, given.layout)
     if separator == " ":
         return Lines(text, None, [], [])

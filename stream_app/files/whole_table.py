@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
-from stream_app.features.columns import MAX_CATEGORIES, Column
+from stream_app.features.columns import MAX_CATEGORIES, Column, level_key
 from stream_app.files.coded import JOINER, Coded, joined
 from stream_app.files.numbers import NumberColumn
 from stream_app.files.options import ReadOptions
@@ -79,11 +79,21 @@ class WholeTable:
         return self.as_text(position, rows)
 
     def as_text(self, position: int, rows: Array | slice) -> Column:
-        name, text = self.table.columns[position], self.text(position)
-        used, codes = np.unique(text.codes[rows], return_inverse=True)
-        return Column(name, codes.astype(np.float64), [text.values[code] for code in used])
+        text = self.text(position)
+        levels = merged_spellings(Coded(text.codes[rows], text.values))
+        return Column(self.table.columns[position], levels.codes.astype(np.float64), levels.values)
 
     def refuse(self, bad: Array, problem: str) -> None:
         if bad.any():
             place, more = self.table.locate([int(self._records[bad.argmax()])])[0], int(bad.sum()) - 1
             raise InputError(f"{self.table.name}, {place}{f' (and {more:,} more)' * bool(more)} {problem}.")
+
+
+def merged_spellings(text: Coded) -> Coded:
+    """With just the values in use, sorted, each in its most common spelling."""
+    counts, keys = np.bincount(text.codes), [str(level_key(value)) for value in text.values]
+    spellings: dict[str, str] = {}
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        spellings.setdefault(keys[code], text.values[code])
+    numbers = {key: number for number, key in enumerate(sorted(spellings))}
+    return Coded(np.array([numbers.get(key, 0) for key in keys])[text.codes], [spellings[key] for key in numbers])

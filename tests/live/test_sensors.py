@@ -1,4 +1,5 @@
 import json
+import math
 import threading
 import time
 from collections import Counter
@@ -59,11 +60,11 @@ def test_a_backlog_of_readings_written_after_all_the_alarms_is_merged_by_time(se
 def test_rough_readings_are_scored_with_no_model_and_unusable_ones_are_rejected(service):
     service.worker("--warmup", 60).ready()
     readings = [
-        {"time": 1_700_000_000 + step, "source": "pump", "values": {"flow": step % 5, "heat": "Bad", "x": [1]}}
+        {"time": 1_700_000_000 + step, "source": "pump", "values": {"flow": math.sin(step**2), "heat": "Bad", "x": [1]}}
         for step in range(200)
     ]
     readings[70]["values"]["flow"] = float("nan")
-    readings[71]["values"] = {"flow": "1", "heat": None, "new": float("inf")}
+    readings[71]["values"] = {"flow": "0.5", "heat": None, "new": float("inf")}
     readings[150] = {"time": 1_700_000_150, "source": "pump", "channel": "flow", "value": 500}
     unusable = [b"{", {"time": 1, "source": "pump"}, {"time": 1, "source": "pump", "values": {" ": 1}}]
     service.send(*readings[:100], *unusable, *readings[100:], role="readings")
