@@ -1,14 +1,16 @@
-"""Write docs/console.png: the console of `forewarn demo` just before its busiest moment. Needs Chromium."""
+"""Write docs/console.png: the console of `forewarn demo` near its busiest moment. Needs Chromium."""
 
-import os
 import re
 import shutil
 import subprocess
 import sys
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
+
+from stream_app.records.times import from_datetime, to_datetime
+from stream_app.simulator.plant import WINDOW
 
 PICTURE = Path(__file__).parents[1] / "docs" / "console.png"
 
@@ -23,27 +25,21 @@ def address_in(lines):
 def photograph(address, browser_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path)
-        page = browser.new_page(viewport={"width": 1440, "height": 760}, color_scheme="light")
+        page = browser.new_page(viewport={"width": 1440, "height": 400}, color_scheme="light")
         busiest = page.request.get(f"{address}/api/overview").json()["recording"]["busiest"]
-        # Predictions pile up until a window ends, when all countdowns are at their last seconds.
-        moment = datetime.fromisoformat(busiest) - timedelta(minutes=3)
+        # Late in a window, some predictions are due and others still ahead.
+        moment = to_datetime(round(from_datetime(datetime.fromisoformat(busiest)) / WINDOW) * WINDOW - WINDOW // 3)
         page.goto(f"{address}/?at={moment:%Y-%m-%dT%H:%M:%S}")
         page.wait_for_selector(".predictions")
-        page.screenshot(path=PICTURE)
+        page.screenshot(path=PICTURE, full_page=True)
 
 
 def main():
     browser_path = shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("Install Chromium.")
-    # The demo serves only on a terminal.
-    screen, terminal = os.openpty()
-    command, environment = [sys.executable, "-m", "stream_app", "demo"], os.environ | {"FOREWARN_WEB_PORT": "0"}
-    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=environment) as demo:
-        os.close(terminal)
+    command = [sys.executable, "-m", "stream_app", "demo", "--serve", "--web-port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as demo:
         try:
-            with open(screen, errors="replace", closefd=False) as lines:
-                photograph(address_in(lines), browser_path)
-        except OSError as error:  # how a terminal tells that its program has ended
-            sys.exit(f"`forewarn demo` ended without serving a console: {error}")
+            photograph(address_in(demo.stderr), browser_path)
         finally:
             demo.terminate()
     print(f"Wrote {PICTURE}", file=sys.stderr)

@@ -33,6 +33,7 @@ SHARE, FIRST_SHARE = 0.1, 0.5
 
 _WAIT_SECONDS, _STOP_SECONDS = 10, 3
 _NOTICED_BEHIND, _HOPELESSLY_BEHIND = 50_000, 500_000
+_NOTICED_BATCHES = 1000
 _KEPT_FOR_STREAMS = 20_000
 
 logger = logging.getLogger("forewarn")
@@ -113,6 +114,8 @@ class LivePlant:
             problems.append("No model is in force yet, so nothing is predicted.")
         if lag and not lag.workers:
             problems.append("No worker is processing the plant's events.")
+        elif lag and (lag.intake > _NOTICED_BEHIND or lag.processor > _NOTICED_BATCHES):
+            problems.append("The workers are catching up on a backlog, so predictions come late.")
         if lag and lag.console > _NOTICED_BEHIND:
             problems.append(f"The console is {lag.console:,} messages behind: it gives way to the stream.")
         if model and feed.since:
