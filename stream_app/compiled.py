@@ -25,7 +25,11 @@ def kernel(function: Function) -> Function:
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call, into each of its callers."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
+    dispatcher: Any = numba.njit(**options)(function)
+    # Else it would be compiled anew for each constant that it is called with.
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template_for(tuple(map(types.unliteral, given)), named)
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:

@@ -18,7 +18,7 @@ from stream_app.anomaly.settings import AnomalySettings
 from stream_app.anomaly.state import CHANNEL, SOURCE, State, dimensions_of
 from stream_app.anomaly.stream import Limits, Results, Rows, process, take_values
 from stream_app.anomaly.summaries import FEATURES
-from stream_app.compiled import Array, inlined, kernel, widen
+from stream_app.compiled import Array, inlined, kernel
 from stream_app.options import updated
 from stream_app.records.durations import SECOND
 from stream_app.records.readings import ReadingBatch, Values, to_number
@@ -157,10 +157,10 @@ def _step(
     trial = _drafted(state, draft)
     for place in range(len(state.channels)):
         work.point[place] = state.rings[place, (state.channels[place]["head"] + 1) % state.rings.shape[1]]
-    take_values(rows, widen(1), trial, widen(0), limits)
+    take_values(rows, 1, trial, 0, limits)
     for place in range(len(state.channels)):
         state.rings[place, (state.channels[place]["head"] + 1) % state.rings.shape[1]] = work.point[place]
-    return distance(trial, widen(0), dimensions_of(trial.summary, status), work.clusters)[0]
+    return distance(trial, 0, dimensions_of(trial.summary, status), work.clusters)[0]
 
 
 @inlined
