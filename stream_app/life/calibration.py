@@ -7,14 +7,15 @@ from stream_app.life.layout import Grade
 from stream_app.life.model import Bands
 
 TAIL = 0.1
+AVERAGED_TAIL = 0.125  # errors are those of single networks, and their average errs less
 _KNOTS, _WIDER = 21, 1.1
 _NEIGHBOURS, _FEWEST_SAMPLES = 0.06, 100
 
 
-def fit_bands(life: Array, truth: Array, grade: Array, failed_units: int) -> Bands:
+def fit_bands(life: Array, truth: Array, grade: Array, failed_units: int, averaged: bool) -> Bands:
     """A grade with few samples takes the errors of all. Lesser evidence always gives a wider interval."""
     estimates = np.linspace(0, truth.max(), _KNOTS)
-    tail = max(TAIL - 0.4 / failed_units, 0.01)  # the tails of a few units are further out than they look
+    tail = max((AVERAGED_TAIL if averaged else TAIL) - 0.4 / failed_units, 0.01)  # few units hide their tails
     reaches = []
     for number in Grade:
         rows = grade == number if (grade == number).sum() >= 2 * _FEWEST_SAMPLES else slice(None)

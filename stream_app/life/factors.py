@@ -113,6 +113,7 @@ def _refined(fleet: Fleet, table: Array, conditions: _Conditions, factors: Array
     """Factors and responses are fitted to each other in turn. A typical new unit's factors are 0."""
     for _ in range(_REFINEMENTS):
         factors = factors + fleet.smoothed(_responses(table, conditions, factors).errors)
+    factors = factors + fleet.detail(_responses(table, conditions, factors).errors)
     factors = factors - np.median(fleet.ends(factors)[0], axis=0)
     return factors, _responses(table, conditions, factors)
 

@@ -1,6 +1,7 @@
 """The training runs as one table, and what can be said of its columns run by run."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from stream_app.compiled import Array
 from stream_app.life.deviations import hold_settings
@@ -37,6 +38,17 @@ class Fleet:
             sums = np.nan_to_num(table[rows]).T @ basis
             smooth[rows] = basis @ np.linalg.solve(products + 1e-4 * np.eye(4), sums[..., None])[..., 0].T
         return smooth
+
+    def detail(self, residue: Array) -> Array:
+        """What smooth curves leave of steps and wanderings, as far as it stands out from the noise. No gaps."""
+        detail = np.empty_like(residue)
+        for rows in self.rows:
+            own = residue[rows]
+            width = max(5, len(own) // 30) | 1
+            local = np.column_stack([median_filter(column, width) for column in own.T])
+            by_chance = np.diff(own, axis=0).var(axis=0) / 2 * (np.pi / 2) / width
+            detail[rows] = local * np.maximum(1 - 2 * by_chance / (local.var(axis=0) + 1e-12), 0)
+        return detail
 
     def wears(self, table: Array) -> Array:
         """Which columns move the same way in most units that failed, or move either way mostly towards the end.

@@ -59,7 +59,8 @@ def train_on_runs(runs: list[Run], in_cycles: bool, settings: LifeSettings, prog
         unused=[name for name in fleet.channels if name not in gauge.channels],
         rmse=float(np.sqrt(np.mean((life - truth)[: len(real.age)] ** 2))),
     )
-    bands, past = fit_bands(life, truth, held_out.grade, len(curves)), past_units(curves, gauge.typical_life)
+    bands = fit_bands(life, truth, held_out.grade, len(curves), averaged=isinstance(estimator, Learnt))
+    past = past_units(curves, gauge.typical_life)
     return LifeModel("cycles" if in_cycles else "hours", float(cap), gauge, estimator, bands, past, training)
 
 

@@ -53,19 +53,18 @@ def simulate_wear(
         raise InputError(f"A simulated fleet has 1 to {MAX_READINGS:,} readings, and lives of 10 readings or more.")
     random = np.random.default_rng(seed)
     lives_each = 1 if readings is None else 2 * readings // typical_life + 2
-    lives = np.round(typical_life * np.exp(random.normal(0, 0.22, (units, lives_each)).clip(-0.6, 0.6))).astype(
-        np.int64
-    )
+    ratios = np.exp(random.normal(0, 0.22, (units, lives_each)).clip(-0.6, 0.6))
+    lives = np.round(typical_life * ratios).astype(np.int64)
     ends = lives.cumsum(axis=1)
     counts = (lives if readings is None else np.diff(np.minimum(ends, readings), axis=1, prepend=0)).ravel()
     life = np.repeat(np.arange(lives.size), counts)
     cycle = np.arange(len(life)) - np.repeat(counts.cumsum() - counts, counts) + 1
-    source, length = (life // lives_each).astype(np.int32), lives.ravel()[life]
+    source, length = life // lives_each, lives.ravel()[life]
     time = start + ((ends - lives).ravel()[life] + cycle - 1) * interval + source * (interval // units)
     table = _measure(random, life, cycle / length, lives.size)
     order, names = np.argsort(time, kind="stable"), [f"{name}-{number + 1}" for number in range(units)]
     values = Values.of_table(table[order], SETTINGS + SENSORS, cycle[order] if cycles else None)
-    batch, left = ReadingBatch(time[order], source[order], names, values), (length - cycle)[order]
+    batch, left = ReadingBatch(time[order], source[order].astype(np.int32), names, values), (length - cycle)[order]
     return WearingUnits(batch, left, [(int(batch.time[r]), names[batch.source[r]]) for r in np.flatnonzero(left == 0)])
 
 
