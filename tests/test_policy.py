@@ -107,7 +107,7 @@ def test_a_state_with_little_evidence_has_no_rule_and_an_untried_action_is_never
     )
     rows = [row for n, (ground, *move) in enumerate(moves) for row in [(n, "", 0, ground), (n, *move, "")]]
     fitted = fit_policy(pd.DataFrame(rows, columns=["episode", "action", "reward", "ground"]), features="ground")
-    advice = fitted.recommend(pd.DataFrame({"ground": ["dry", "wet", "ice", "mud"]}))
+    advice = fitted.recommend(pd.DataFrame({"ground": ["dry", "Wet", "ice", "mud"]}))
     assert advice.action.tolist() == ["wait", "pump", "wait", "wait"]
     assert ["no rule" in reason for reason in advice.reason] == [False, False, True, True]
     assert advice.reason[1] == "ground is wet: worth 3 more than the next best; taken 5 times"
@@ -145,7 +145,10 @@ def test_files_as_people_save_them_give_the_same_report(log, tmp_path):
     shouted = log.assign(action=log.action.mask(log.index % 7 == 0, log.action.str.upper()))
     shouted.rename(columns=str.title).to_csv("saved.csv", sep=";", decimal=",", index=False)
     path = tmp_path / "saved.csv"
-    path.write_text("Shift log\n\n" + path.read_text().replace("\n7;", "\n;;;;;;;;;\n\n7;") + "780 rows\n", "utf-16")
+    path.write_text(
+        "Shift log\n\n" + path.read_text().replace("\n7;", "\n;;;;;;;;;\n\n7;") + "Total;;1,5;;;;;;;\n780 rows\n",
+        "utf-16",
+    )
     saved = fit_policy(path, features="wear").report
     assert all(saved[key] == clean[key] for key in ("ecr", "held_out_value", "actions"))
 
@@ -174,7 +177,7 @@ def test_odd_columns_and_episodes_of_one_row_do_not_disturb_the_search():
         (lambda log: log.assign(reward=None), {}, "no rewards"),
         (lambda log: log[log.episode < 9], {}, "Too few episodes: 9"),
         (lambda log: log[log.episode < 4], {"features": "wear"}, "Too few episodes: 4"),
-        (lambda log: log.assign(episode=log.index), {}, "Too few episodes: 0"),
+        (lambda log: log.assign(episode=log.index), {}, "Too few episodes: none"),
         (lambda log: log.head(0), {}, "no rows"),
         (lambda log: log.assign(action=log.x0), {}, "limit is 50"),
         (lambda log: log.assign(reward=log.reward.astype(str).mask(log.index == 5, "high")), {}, "row 5 .* no number"),

@@ -14,6 +14,7 @@ from stream_app.policy.settings import MaintenanceSettings, PolicySettings
 if TYPE_CHECKING:
     from stream_app.engine.model import Model
     from stream_app.policy.model import Policy
+    from stream_app.policy.report import MaintenanceReport, PolicyReport
 
 app = typer.Typer(help="Learn which action to take when.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -57,15 +58,7 @@ def fit(
         say(note)
     with progress_bars() as progress:
         policy, report = fitting.fit(table.episodes, table.given, settings, progress)
-    remarks = _store(policy, output)
-    if sys.stdout.isatty():
-        from stream_app.cli.policy_display import print_policy
-
-        print_policy(report)
-    else:
-        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
-    for line in (report.verdict, *remarks):
-        say(line)
+    _finish(policy, report, output)
 
 
 @app.command()
@@ -110,17 +103,9 @@ def maintain(
         for line in (*(log_report.bad_row_lines() if log_report else ()), *plant.bad_rows, *plant.notes):
             say(line)
         policy, report = fit_maintenance(plant.lives, plant.unit, prices, settings, progress)
-    remarks = _store(policy, output)
+    _finish(policy, report, output)
     if output and not (old and old.life):
-        remarks.append(f"It has no life model yet, so it gives no advice. `forewarn life train -o {output}` adds one.")
-    if sys.stdout.isatty():
-        from stream_app.cli.policy_display import print_maintenance
-
-        print_maintenance(report)
-    else:
-        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
-    for line in (report.verdict, *remarks):
-        say(line)
+        say(f"It has no life model yet, so it gives no advice. `forewarn life train -o {output}` adds one.")
 
 
 def _model_at(output: Path | None, inputs: list[Path]) -> "Model | None":
@@ -134,10 +119,18 @@ def _model_at(output: Path | None, inputs: list[Path]) -> "Model | None":
     return model_to_update(output)
 
 
-def _store(policy: "Policy", output: Path | None) -> list[str]:
-    if not output:
-        return []
-    from stream_app.files.model_parts import replace_parts
+def _finish(policy: "Policy", report: "PolicyReport | MaintenanceReport", output: Path | None) -> None:
+    remarks = [report.verdict]
+    if output:
+        from stream_app.files.model_parts import replace_parts
 
-    model, remarks = replace_parts(output, policy=policy)
-    return [*remarks, f"Wrote model {model.id} to {output}."]
+        model, kept = replace_parts(output, policy=policy)
+        remarks += [*kept, f"Wrote model {model.id} to {output}."]
+    if sys.stdout.isatty():
+        from stream_app.cli.policy_display import print_report
+
+        print_report(report)
+    else:
+        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+    for remark in remarks:
+        say(remark)

@@ -9,8 +9,15 @@ from stream_app.policy.report import MaintenanceReport, PolicyReport, RuleReport
 _TERMINAL_RULES = 30
 
 
-def print_policy(report: PolicyReport) -> None:
+def print_report(report: PolicyReport | MaintenanceReport) -> None:
     _print_rules(report.rules)
+    if isinstance(report, PolicyReport):
+        _print_returns(report)
+    else:
+        _print_costs(report)
+
+
+def _print_returns(report: PolicyReport) -> None:
     print(printable(f"Features: {', '.join(report.features) or 'none gains anything on other episodes'}."))
     for feature in report.feature_details:
         if feature.made_of:
@@ -31,8 +38,7 @@ def print_policy(report: PolicyReport) -> None:
     print_table(["Discounted return", "Episodes", "Mean", "95% interval"], rows, text_columns=2)
 
 
-def print_maintenance(report: MaintenanceReport) -> None:
-    _print_rules(report.rules)
+def _print_costs(report: MaintenanceReport) -> None:
     named = {
         "The policy": report.policy,
         f"Replace at age {report.fixed_age.setting:.4g}": report.fixed_age,

@@ -1,5 +1,6 @@
 """Columns of a table, their kinds, and those that say the same as another."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,11 @@ Level: TypeAlias = float | str
 MISSING = ""
 MAX_CATEGORIES = 10
 MAX_CORRELATION = 0.95
+
+
+def level_key(level: Level) -> Level:
+    """`Dry`, `dry` and `dry.` are one level."""
+    return unicodedata.normalize("NFKC", level).casefold().removesuffix(".") if isinstance(level, str) else level
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +56,8 @@ class Column:
         """Each row's place among `levels`; one past the last where it has none."""
         if levels is self.levels:
             return self._distinct[1]
-        places = {level: place for place, level in enumerate(levels)}
-        own = np.array([places.get(level, len(levels)) for level in self.levels], np.int64)
+        places = {level_key(level): place for place, level in enumerate(levels)}
+        own = np.array([places.get(level_key(level), len(levels)) for level in self.levels], np.int64)
         return np.asarray(own[self._distinct[1]])
 
     def take(self, rows: Array) -> "Column":

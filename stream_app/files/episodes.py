@@ -13,7 +13,7 @@ from stream_app.files.coded import Coded
 from stream_app.files.columns import column_key, matching_columns, missing_column, named_columns
 from stream_app.files.options import NO_STATE, Names, ReadOptions, listed
 from stream_app.files.table import Table
-from stream_app.files.whole_table import WholeTable
+from stream_app.files.whole_table import WholeTable, merged_spellings
 from stream_app.policy.episodes import MAX_LABELS, Episodes
 from stream_app.policy.model import Policy
 
@@ -67,12 +67,12 @@ def read_episodes(tables: Sequence[Table], names: EpisodeColumns, options: ReadO
     ids, actions, rewards = whole.text(*episode), whole.text(*action), whole.numbers(reward[0])
     has_action, has_id = actions.rows_where(bool), ids.rows_where(bool)
     is_header = actions.rows_where(table.columns[action[0]].__eq__) & np.isnan(rewards)
-    is_footer = ~has_action & (np.bincount(ids.codes)[ids.codes] == 1)  # or an episode without a move
-    usable = (has_id | has_action) & ~is_header & ~(is_footer & np.isnan(rewards))
-    whole.refuse(usable & ~has_id, "has no episode. Every row needs one")
-    rows = _in_order(whole, ids, usable, order, bool(names.order), options)
+    whole.refuse(has_action & ~has_id & ~is_header, "has no episode. Every row needs one")
+    usable = has_id & ~is_header
+    is_alone = usable & (np.bincount(ids.codes, usable)[ids.codes] == 1)  # such as a line of totals
+    rows = _in_order(whole, ids, usable & ~is_alone, order, bool(names.order), options)
     if not len(rows):
-        raise InputError(f"{table.name} holds no episodes: no row has both an episode and an action.")
+        raise InputError(f"Too few episodes: none in {table.name} has two rows or more. Check --episode.")
 
     is_move = np.zeros(whole.rows, np.bool_)
     is_move[rows[1:]] = np.diff(ids.codes[rows]) == 0
@@ -82,13 +82,16 @@ def read_episodes(tables: Sequence[Table], names: EpisodeColumns, options: ReadO
         whole.refuse(
             no_reward & ~whole.is_blank(reward[0]), "has a reward that is no number. Mend it, or check --reward"
         )
-    codes, spellings = _actions(actions, is_move)
+    taken, codes = merged_spellings(Coded(actions.codes[is_move], actions.values)), np.zeros(whole.rows, np.int64)
+    codes[is_move] = taken.codes
     columns = {table.columns[position]: whole.column(position, rows) for position in features}
-    episodes = Episodes(np.cumsum(~is_move[rows]) - 1, codes[rows], np.nan_to_num(rewards[rows]), spellings, columns)
+    episodes = Episodes(np.cumsum(~is_move[rows]) - 1, codes[rows], np.nan_to_num(rewards[rows]), taken.values, columns)
 
     notes = [
-        f"Read {len(rows):,} rows: {len(episodes):,} episodes, {len(spellings):,} actions, {len(columns):,} columns."
+        f"Read {len(rows):,} rows: {len(episodes):,} episodes, {len(taken.values):,} actions, {len(columns):,} columns."
     ]
+    if is_alone.any():
+        notes.append(f"Left out {is_alone.sum():,} episodes of one row, which show no move.")
     if no_reward.any():
         notes.append(f"{no_reward.sum():,} blank rewards count as 0.")
     if not given and (wordy := [name for name, column in columns.items() if len(column.labels) > MAX_LABELS]):
@@ -155,14 +158,3 @@ def _in_order(
             f"as --order to sort them by it, or --order {NO_STATE} to keep them as they are."
         )
     return rows
-
-
-def _actions(actions: Coded, is_move: Array) -> tuple[Array, list[str]]:
-    """Those that were taken, whatever their letter case, each in its most common spelling."""
-    counts = np.bincount(actions.codes[is_move], minlength=len(actions.values))
-    spellings: dict[str, str] = {}
-    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        spellings.setdefault(actions.values[code].casefold(), actions.values[code])
-    numbers = {key: number for number, key in enumerate(sorted(spellings))}
-    codes = np.array([numbers.get(value.casefold(), 0) for value in actions.values])
-    return codes[actions.codes], [spellings[key] for key in numbers]

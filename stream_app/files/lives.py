@@ -41,7 +41,7 @@ def read_lives(
     first = tables[0]
     if options.ignore is None and _MESSAGE_FIELDS.issubset(first.columns):  # other outputs may stand among them
         options = dataclasses.replace(options, ignore=sorted({*first.columns} - _MESSAGE_FIELDS))
-    histories, report, basis = read_histories(tables, options, endings, log, progress=progress)
+    histories, report, basis = read_histories(tables, options, endings, log, log is None, progress)
     runs, unit = histories.runs(histories.in_cycles), "cycles" if histories.in_cycles else "hours"
     channel = next((name for name in histories.readings.values.channel_names if name.casefold() == "life"), None)
     if channel:

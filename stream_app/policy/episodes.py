@@ -28,7 +28,7 @@ class Moves(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    episode: Array  # by row: ascending from 0 without gaps
+    episode: Array  # by row: ascending from 0 without gaps, two rows or more each
     action: Array  # indexing `actions`; that of an episode's first row is not used, nor is its reward
     reward: Array
     actions: list[str]
@@ -51,19 +51,11 @@ class Episodes:
         return np.asarray(np.arange(self.rows) - self.first_rows[self.episode])
 
     @cached_property
-    def _is_last(self) -> Array:
-        return np.asarray(np.diff(self.episode, append=-1) != 0)
-
-    @cached_property
-    def start_rows(self) -> Array:
-        """As `first_rows`, but an episode of one row starts absorbed."""
-        return np.where(self._is_last[self.first_rows], self.rows, self.first_rows)
-
-    @cached_property
     def moves(self) -> Moves:
-        row = np.flatnonzero(~self._is_last)
+        is_last = np.diff(self.episode, append=-1) != 0
+        row = np.flatnonzero(~is_last)
         row = row[np.argsort(self.action[row + 1], kind="stable")]
-        next_row = np.where(self._is_last[row + 1], self.rows, row + 1)
+        next_row = np.where(is_last[row + 1], self.rows, row + 1)
         return Moves(row, next_row, self.action[row + 1], self.reward[row + 1], self.episode[row])
 
     @cached_property
@@ -75,7 +67,7 @@ class Episodes:
         return Steps(state[moves.row], state[moves.next_row], moves.action, moves.reward, np.ones(len(moves.row)))
 
     def starts(self, states: Partition) -> Array:
-        return np.asarray(np.append(states.state, states.size)[self.start_rows])
+        return np.asarray(states.state[self.first_rows])
 
     def states(self, features: Sequence[Feature]) -> Partition:
         return Partition.of(self.rows, [(feature.codes(self.columns), feature.code_count) for feature in features])

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 from stream_app.features.transforms import Feature
 from stream_app.policy.episodes import Episodes, folds
@@ -29,7 +28,7 @@ def fit(
 ) -> tuple[Policy, PolicyReport]:
     """With no features `given` they are searched for. The rules come from all episodes, the held-out value not."""
     _refuse_unusable(episodes, MIN_EPISODES if given else MIN_EPISODES_TO_SEARCH)
-    held_out = _hold_out(episodes, settings.seed)
+    held_out = folds(len(episodes), _PARTS, settings.seed) == 0
     if given:
         features = tested = [Feature.as_it_is(episodes.columns[name]) for name in given]
     else:
@@ -66,10 +65,9 @@ def fit(
 
 
 def _refuse_unusable(episodes: Episodes, least: int) -> None:
-    moves = episodes.moves
-    if (count := len(np.unique(moves.episode))) < least:
+    if len(episodes) < least:
         raise InputError(
-            f"Too few episodes: {count} with two rows or more, where {least} are needed so that some can be held "
+            f"Too few episodes: {len(episodes)}, where {least} are needed so that some can be held "
             "out. Log more, or check --episode."
         )
     if len(episodes.actions) < 2:
@@ -79,20 +77,11 @@ def _refuse_unusable(episodes: Episodes, least: int) -> None:
         )
     if len(episodes.actions) > MAX_ACTIONS:
         raise InputError(f"There are {len(episodes.actions):,} actions; the limit is {MAX_ACTIONS}. Check --action.")
-    if not moves.reward.any():
+    if not episodes.moves.reward.any():
         raise InputError(
             "There are no rewards: after each episode's first row, all are 0 or blank. A row needs the reward of the "
             "action that led to it. Check --reward."
         )
-
-
-def _hold_out(episodes: Episodes, seed: int) -> Array:
-    """Episodes of one row are dealt out apart from the others, so that both sides get moves."""
-    is_empty = episodes.start_rows == episodes.rows
-    held_out = np.empty(len(episodes), np.bool_)
-    for kind in (is_empty, ~is_empty):
-        held_out[kind] = folds(int(kind.sum()), _PARTS, seed) == 0
-    return held_out
 
 
 def _with_all_levels(features: list[Feature], episodes: Episodes) -> list[Feature]:

@@ -53,7 +53,7 @@ def estimate(episodes: Episodes, cells: Partition, agrees: Array, discount: floa
     if by_step:
         layers = min(int(episodes.position.max()), _MAX_LAYERS)
         used, layer = _in_layers(episodes, origin, used, layers)
-    nodes, target, starts = layers * cells.size, cell[moves.next_row[used]], cell[episodes.start_rows]
+    nodes, target, starts = layers * cells.size, cell[moves.next_row[used]], episodes.starts(cells)
     ends = (target < 0) | (by_step and layers < _MAX_LAYERS) & (layer == layers - 1)
     steps = Steps(
         layer * cells.size + origin[used],
@@ -62,7 +62,7 @@ def estimate(episodes: Episodes, cells: Partition, agrees: Array, discount: floa
         moves.reward[used],
         np.ones(len(used)),
     )
-    chain, starts = count_process(steps, nodes), np.where(starts < 0, nodes, starts)
+    chain = count_process(steps, nodes)
     value = solve(chain, discount).value
     visits = occupancy(chain, np.bincount(starts, minlength=nodes + 1) / len(starts), discount)[:-1]
 

@@ -72,13 +72,13 @@ def soft_value(episodes: Episodes, numbers: Array, discount: float) -> tuple[flo
         action = (reward + onward @ value).argmax(axis=0)
         if (action == chosen).all():
             break
-    starts = member[episodes.start_rows].mean(axis=0)
+    starts = member[episodes.first_rows].mean(axis=0)
     pull = (moves.action[:, None] == chosen) * (np.linalg.solve(system.T, starts) / seen[chosen, states])
 
     slopes = np.zeros_like(member)
     slopes[moves.row] = pull * ((moves.reward + discount * there @ value)[:, None] - value)
     slopes[moves.next_row] += discount * (pull * here).sum(axis=1, keepdims=True) * value
-    slopes[episodes.start_rows] += value / len(episodes)
+    slopes[episodes.first_rows] += value / len(episodes)
     slopes -= (slopes * member).sum(axis=1, keepdims=True)
     return float(starts @ value), ((slopes * member)[:-1] * -2 * _SHARPNESS * distances).sum(axis=1)
 

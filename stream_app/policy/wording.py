@@ -58,4 +58,4 @@ def _why(by_state: list[list[tuple[int, float, float]]], chosen: int, min_eviden
             lead += count * (best - max(rivals))
     if not compared:
         return f"the only action with evidence; taken {taken:,.0f} times"
-    return f"worth {lead / compared:.3g} more than the next best; taken {taken:,.0f} times"
+    return f"worth {float(f'{lead / compared:.3g}'):,.15g} more than the next best; taken {taken:,.0f} times"
