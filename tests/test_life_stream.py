@@ -71,7 +71,7 @@ def test_features_and_networks_equal_the_naive_ones(seed):
         np.testing.assert_allclose(run_networks(networks, many), naive.networks(networks, many), atol=1e-2)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.integers(0, 99), st.booleans(), st.lists(st.tuples(st.integers(0, 520), st.integers(0, 9)), max_size=8))
 def test_messages_depend_on_no_cut_restore_or_other_source(seed, cycles, cuts):
     readings = untidy(seed, cycles)

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from stream_app.compiled import Array
 from stream_app.console.life_tables import OUTLOOK_HEADINGS, outlook_cells, score_cells, urgent_first
 from stream_app.console.report import COLOURS, GREY, label, new_figure, render_report
-from stream_app.life.evaluation import LifeEvaluation, Trial
+from stream_app.life.evaluation import Cases, LifeEvaluation, Trial
 from stream_app.life.explaining import describe_model
 from stream_app.life.model import LifeModel
 from stream_app.life.prediction import Outlook
@@ -28,7 +28,7 @@ def render_outlook(outlook: Outlook, title: str) -> str:
 
 def render_evaluation(evaluation: LifeEvaluation, title: str) -> str:
     model, trials = evaluation.model, evaluation.trials
-    worn = sorted(trials, key=lambda trial: trial.truth[-1])[: max(len(COLOURS), len(trials) // 3)]
+    worn = sorted(trials, key=lambda trial: trial.end - trial.course.age[-1])[: max(len(COLOURS), len(trials) // 3)]
     shown = sorted(worn, key=lambda trial: trial.end)[:: -(-len(worn) // len(COLOURS))]
     courses = {trial.name: trial.course for trial in shown}
     lives = _lives(model, courses)
@@ -45,14 +45,12 @@ def render_evaluation(evaluation: LifeEvaluation, title: str) -> str:
 
 def _against_truth(model: LifeModel, trials: list[Trial]) -> go.Figure:
     trials = trials[:: -(-sum(len(trial.rows) for trial in trials) // _MOST_CASES)]
-    cases = Estimates.join([trial.course.take(trial.rows) for trial in trials])
-    truth = np.minimum(np.concatenate([trial.truth for trial in trials]), model.cap)
-    names = np.array([label(trial.name) for trial in trials for _ in trial.rows])
+    cases = Cases.of(trials, model.cap)
+    truth, within, names = cases.truth, cases.covered, np.array(list(map(label, cases.unit)))
     figure = new_figure(f"True life, {model.unit}", "Estimated life")
     figure.add_scatter(
         x=[0, model.cap], y=[0, model.cap], mode="lines", line={"color": GREY, "dash": "dot"}, name="Exact"
     )
-    within = (cases.low <= truth) & (truth <= cases.high)
     for rows, name in ((within, "Truth within the interval"), (~within, "Outside it")):
         life = cases.life[rows]
         bars = {"array": cases.high[rows] - life, "arrayminus": life - cases.low[rows], "color": _PALE, "width": 0}

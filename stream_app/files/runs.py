@@ -68,14 +68,14 @@ def read_histories(
 
 
 def _as_nasa(table: Table) -> Table:
-    if not isinstance(table, DelimitedFile) or not (width := headerless_width(table._text)):
+    if not isinstance(table, DelimitedFile) or not (width := headerless_width(table.text)):
         return table
     if width != len(COLUMNS):
         raise InputError(
             f"{table.name} has no header, and {width} numbers a line where NASA's layout has {len(COLUMNS)}. "
             "Save it as CSV with a first line that names its columns."
         )
-    return NasaTable(table._text)
+    return NasaTable(table.text)
 
 
 def _with_ages(rows: ReadingRows, name: str) -> tuple[ReadingBatch, bool]:

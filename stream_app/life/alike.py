@@ -26,16 +26,18 @@ def past_units(curves: dict[str, tuple[Array, Array]], typical_life: float) -> P
 
 
 def most_alike(past: PastUnits, age: Array, index: Array, age_known: bool, count: int = 3) -> list[Alike]:
-    """Curves are compared at equal ages, or wherever they fit best if the unit's age is not known."""
+    """Curves are compared at equal ages. If the age is not known, or few lived so long, wherever they fit best."""
     age, index = age[~np.isnan(index)], index[~np.isnan(index)]
-    length = past.curves.shape[1]
-    if not len(age) or (last := int(age[-1] / past.step)) >= length:
+    if not len(age):
         return []
-    steps = np.arange(min(int(np.ceil(age[0] / past.step)), last), last + 1)
-    own = np.interp(steps * past.step, age, index)
-    shifts = np.arange(1 if age_known else length - last)
-    distances = np.array([_distances(past.curves[:, steps + shift], own) for shift in shifts])
-    best, left = distances.min(axis=0), np.maximum(past.lives - age[-1] - distances.argmin(axis=0) * past.step, 0)
+    now = int(age[-1] / past.step)
+    at_equal_ages = age_known and (past.lives >= age[-1]).sum() >= 2 * count
+    # Back from now, so that curves end together.
+    back = np.arange(min(int((age[-1] - age[0]) / past.step), now if at_equal_ages else _STEPS_A_LIFE // 2) + 1)[::-1]
+    own = np.interp(age[-1] - back * past.step, age, index)
+    ends = np.array([now]) if at_equal_ages else np.arange(min(back[0], past.curves.shape[1] - 1), past.curves.shape[1])
+    distances = np.array([_distances(past.curves[:, end - back], own) for end in ends])
+    best, left = distances.min(axis=0), past.lives - ends[distances.argmin(axis=0)] * past.step
     nearest = np.argsort(best, kind="stable")[: min(count, np.isfinite(best).sum())]
     return [Alike(past.names[number], float(left[number])) for number in nearest]
 

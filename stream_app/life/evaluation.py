@@ -1,6 +1,7 @@
 """How near the estimates come, on units that training never saw."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -45,9 +46,30 @@ class Trial:
     rows: Array  # those of `course` that are tested
     end: float  # the age at which it failed
 
+
+class Cases(NamedTuple):
+    """A row a tested reading that has an estimate."""
+
+    life: Array
+    low: Array
+    high: Array
+    age: Array
+    truth: Array  # capped
+    unit: Array
+
+    @classmethod
+    def of(cls, trials: list[Trial], cap: float) -> "Cases":
+        parts = []
+        for trial in trials:
+            at = trial.course.take(trial.rows[~np.isnan(trial.course.life[trial.rows])])
+            parts.append(
+                (at.life, at.low, at.high, at.age, np.minimum(trial.end - at.age, cap), [trial.name] * len(at.age))
+            )
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     @property
-    def truth(self) -> Array:
-        return np.asarray(self.end - self.course.age[self.rows])
+    def covered(self) -> Array:
+        return np.asarray((self.low <= self.truth) & (self.truth <= self.high))
 
 
 @dataclass(frozen=True)
@@ -107,20 +129,18 @@ def _along_lives(model: LifeModel, runs: list[Run]) -> list[Trial]:
 
 
 def _judged(test: str, model: LifeModel, trials: list[Trial]) -> LifeEvaluation:
-    cases = Estimates.join([trial.course.take(trial.rows) for trial in trials])
-    truth, given = np.minimum(np.concatenate([trial.truth for trial in trials]), model.cap), ~np.isnan(cases.life)
-    if not given.any():
+    cases = Cases.of(trials, model.cap)
+    if not len(truth := cases.truth):
         raise InputError("The model gives none of these units an estimate. `forewarn life predict` says why.")
-    cases, truth = cases.take(given), truth[given]
     errors, by_age = cases.life - truth, np.clip(model.gauge.typical_life - cases.age, 0, model.cap) - truth
-    score = challenge_score(errors) * len(trials) / len(given)
+    score = challenge_score(errors) * len(trials) / len(truth)
     scores = LifeScores(
-        test, model.unit, model.cap, len(trials), len(truth), len(given) - len(truth),
+        test, model.unit, model.cap, len(trials), len(truth), sum(len(trial.rows) for trial in trials) - len(truth),
         rmse=float(np.sqrt(np.mean(errors**2))),
         mae=float(np.abs(errors).mean()),
         bias=float(errors.mean()),
         score=score if model.unit == "cycles" and np.isfinite(score) else None,
-        coverage=float(np.mean((cases.low <= truth) & (truth <= cases.high))),
+        coverage=float(cases.covered.mean()),
         interval_width=float(np.mean(cases.high - cases.low)),
         age_alone_rmse=float(np.sqrt(np.mean(by_age**2))),
     )  # fmt: skip

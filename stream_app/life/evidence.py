@@ -31,7 +31,7 @@ def refusals(features: Features, fault: Array) -> Array:
     values = features.values
     unheard = values[:, Column.PRESENT] < LEAST_PRESENT
     cases = {
-        Fault.NO_CYCLE: values[:, Column.STEPS] == 0,
+        Fault.NO_CYCLE: values[:, Column.SPAN] == 0,
         Fault.FEW_SENSORS: unheard,
         Fault.SHORT_HISTORY: (values[:, Column.STEPS] < FEWEST_STEPS) | (values[:, Column.SPAN] < SHORTEST_SPAN),
         Fault.FEW_READINGS: values[:, Column.COVERAGE] < LEAST_COVERAGE,

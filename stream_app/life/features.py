@@ -23,7 +23,7 @@ SILENCE = 0.06  # after so long without a value, a sensor is missing
 PRIOR = 0.1  # pulls a factor that no sensor speaks of to its level in new units
 NEW_WEAR, LEAST_WEAR = 0.1, 0.02  # keep the logarithm finite
 
-_FIRST, _LATEST, _STEPS, _RECENT, _POINTS, _X, _XX, _Y, _XY = range(9)
+_FIRST, _LATEST, _STEPS, _LATEST_STEP, _RECENT, _POINTS, _X, _XX, _Y, _XY = range(10)
 
 
 class Features(NamedTuple):
@@ -97,7 +97,7 @@ def _begin(unit: _History, age: float) -> None:
     unit.equations[:] = 0.0
     unit.heard[:] = -np.inf
     unit.totals[_FIRST] = unit.totals[_LATEST] = age
-    unit.totals[_STEPS] = 1
+    unit.totals[_LATEST_STEP] = -np.inf
 
 
 @subkernel
@@ -127,7 +127,9 @@ def _absorb(unit: _History, age: float, share: float, reading: Array) -> None:
                 unit.equations[average, i, j] = kept * unit.equations[average, i, j] + weight * reading[i, j]
         if average == 1:
             unit.totals[_RECENT] = kept * unit.totals[_RECENT] + share
-    unit.totals[_STEPS] += passed > 0 and share > 0
+    if share > 0 and age > unit.totals[_LATEST_STEP]:
+        unit.totals[_STEPS] += 1
+        unit.totals[_LATEST_STEP] = age
     unit.totals[_LATEST] = age
 
 

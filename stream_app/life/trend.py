@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from lightgbm import LGBMRegressor
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
@@ -23,6 +24,7 @@ from stream_app.life.model import Trend
 from stream_app.life.samples import Samples
 
 _CUTS = (0.2, 0.9)  # shares of a life at which runs are cut off
+_LINE = ["intercept", "slope"]
 _MOST_SAMPLES, _GRID = 3000, 96
 
 
@@ -36,7 +38,7 @@ def fit_trend(
     cut, total, folds = samples.take(rows), total[rows], fold_of_run[samples.run[rows]]
     if len(np.unique(folds)) < 2:
         raise InputError("The trend method needs units that were followed through most of their lives.")
-    lines, candidates = cut.values[:, [Column.INTERCEPT, Column.SLOPE]], _candidates(seed)
+    lines, candidates = pd.DataFrame(cut.values[:, [Column.INTERCEPT, Column.SLOPE]], columns=_LINE), _candidates(seed)
     fitted: dict[str, list[Any]] = {}
     errors: dict[str, float] = {}
     for name, candidate in candidates.items():
@@ -48,8 +50,8 @@ def fit_trend(
         errors[name] = float(np.sqrt(np.mean((capped(predicted - cut.age, cap) - np.minimum(cut.left, cap)) ** 2)))
         progress(len(errors) / len(candidates))
     winner = min(errors, key=errors.__getitem__)
-    intercepts, slopes = (np.unique(np.quantile(column, np.linspace(0, 1, _GRID))) for column in lines.T)
-    grid = np.array(np.meshgrid(intercepts, slopes, indexing="ij")).reshape(2, -1).T
+    intercepts, slopes = (np.unique(np.quantile(column, np.linspace(0, 1, _GRID))) for column in lines.to_numpy().T)
+    grid = pd.MultiIndex.from_product([intercepts, slopes], names=_LINE).to_frame(index=False)
     best, *others = (
         Trend(intercepts, slopes, regressor.predict(grid).astype(float).reshape(-1, len(slopes)), winner, errors)
         for regressor in (candidates[winner].fit(lines, total), *fitted[winner])
