@@ -145,10 +145,8 @@ def test_files_as_people_save_them_give_the_same_report(log, tmp_path):
     shouted = log.assign(action=log.action.mask(log.index % 7 == 0, log.action.str.upper()))
     shouted.rename(columns=str.title).to_csv("saved.csv", sep=";", decimal=",", index=False)
     path = tmp_path / "saved.csv"
-    path.write_text(
-        "Shift log\n\n" + path.read_text().replace("\n7;", "\n;;;;;;;;;\n\n7;") + "Total;;1,5;;;;;;;\n780 rows\n",
-        "utf-16",
-    )
+    with_gaps = path.read_text().replace("\n7;", "\n;;;;;;;;;\n\n7;")
+    path.write_text(f"Shift log\n\n{with_gaps}Total;;1,5;;;;;;;\n780 rows\n", "utf-16")
     saved = fit_policy(path, features="wear").report
     assert all(saved[key] == clean[key] for key in ("ecr", "held_out_value", "actions"))
 

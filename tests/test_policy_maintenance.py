@@ -176,3 +176,9 @@ def test_a_log_with_hardly_a_failure_is_refused():
     log.loc[0, "action"] = "failed"
     with pytest.raises(InputError, match="Too few failures: 1"):
         fit_maintenance_policy(health, COSTS, maintenance=log)
+
+
+def test_estimates_that_never_change_are_refused():
+    health, log = plant()
+    with pytest.raises(InputError, match="Every estimate of life is the same"):
+        fit_maintenance_policy(health.assign(life=50), COSTS, maintenance=log)

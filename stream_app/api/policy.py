@@ -1,10 +1,11 @@
 """Policies from logged episodes, and for maintenance.
 
 >>> import pandas as pd, stream_app
->>> rows = [(day, "", 0, sky) for day in range(40) for sky in [("clear", "dark")[day % 2]]]
->>> rows += [(day, coat, int((coat == "coat") == day % 2), "") for day in range(40)
-...          for coat in [("coat", "shirt")[day // 2 % 2]]]
->>> log = pd.DataFrame(rows, columns=["day", "wore", "comfort", "sky"])
+>>> outings = [("dark", "coat", 1), ("dark", "shirt", 0), ("clear", "coat", 0), ("clear", "shirt", 1)] * 10
+>>> rows = []
+>>> for day, (sky, wore, comfort) in enumerate(outings):
+...     rows += [{"day": day, "sky": sky}, {"day": day, "wore": wore, "comfort": comfort}]
+>>> log = pd.DataFrame(rows)
 >>> policy = stream_app.fit_policy(log, episode="day", action="wore", reward="comfort", features="sky")
 >>> policy.recommend(pd.DataFrame({"sky": ["dark", "clear"]})).action.tolist()
 ['coat', 'shirt']

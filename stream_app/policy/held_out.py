@@ -42,9 +42,8 @@ def judge(episodes: Episodes, features: Sequence[Feature], held_out: Array, sett
     clues = _clues(episodes, states, action)
     tree = _grow_tree(known, clues[~is_tested], action[~is_tested], settings.discount)
     agrees = action[is_tested][tested.moves.row] == tested.moves.action
-    cells = _with_common_states(
-        _cells(tree, clues[is_tested], action[is_tested]), states.state[is_tested], tested.moves.row[agrees]
-    )
+    cells = _cells(tree, clues[is_tested], action[is_tested])
+    cells = _with_common_states(cells, states.state[is_tested], tested.moves.row[agrees])
     found = estimate(tested, cells, agrees, settings.discount, by_step=True)
 
     returns = tested.returns(settings.discount)
@@ -96,7 +95,6 @@ def _cells(tree: DecisionTreeRegressor, clues: Array, action: Array) -> Partitio
 def _with_common_states(cells: Partition, state: Array, followed: Array) -> Partition:
     """The policy's own states split the cells further, where enough rows `followed` it."""
     finer = cells.split(state, int(state.max()) + 1)
-    is_common = np.bincount(finer.state[followed], minlength=finer.size) >= max(
-        _MOVES_A_LEAF / 2, len(followed) / _MAX_LEAVES
-    )
+    enough = max(_MOVES_A_LEAF / 2, len(followed) / _MAX_LEAVES)
+    is_common = np.bincount(finer.state[followed], minlength=finer.size) >= enough
     return cells.split((is_common * is_common.cumsum())[finer.state], int(is_common.sum()) + 1)

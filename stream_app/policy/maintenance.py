@@ -77,6 +77,8 @@ def _refuse_unusable(lives: Lives, costs: Costs) -> None:
             f"Too few failures: {failures}, where {MIN_FAILURES} are needed to show how late is too late. The "
             "maintenance log has the action `failed` for each; see also --failed and --running."
         )
+    if not np.ptp(lives.life):
+        raise InputError("Every estimate of life is the same, so none can say when to act. Check the column life.")
     if costs.inspect is None and lives.inspections.any():
         raise InputError("The maintenance log has inspections, and the costs have none for them. Add `inspect`.")
 

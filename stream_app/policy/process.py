@@ -111,7 +111,7 @@ def _count_pair(
     first = edges = process.first_edge[pair]
     seen = reward = stays = 0.0
     while position < end and steps.action[order[position]] == action:
-        step = order[position]
+        step = np.uint64(order[position])
         target, weight = steps.target[step], steps.weight[step]
         if target == steps.origin[step]:
             stays += weight
@@ -153,9 +153,10 @@ def _iterate(
 def _back_up(process: Process, state: int, discount: float, min_evidence: float, solution: Solution) -> float:
     """The state's new value, solved for its loops. Of actions that are worth the same, the more often seen wins."""
     best, best_seen, action, logged, logged_leaves = -np.inf, 0.0, NO_RULE, 0.0, 0.0
-    for pair in range(process.first_pair[state], process.first_pair[state + 1]):
+    # Unsigned indexes spare the test for negative ones.
+    for pair in range(np.uint64(process.first_pair[state]), np.uint64(process.first_pair[state + 1])):
         ahead, seen = 0.0, process.seen[pair]
-        for edge in range(np.uint64(process.first_edge[pair]), np.uint64(process.first_edge[pair + 1])):
+        for edge in range(np.uint64(process.first_edge[pair]), np.uint64(process.first_edge[pair + np.uint64(1)])):
             ahead += process.probability[edge] * solution.value[np.uint64(process.target[edge])]
         gain, leaves = process.reward[pair] + discount * ahead, max(1 - discount * process.stays[pair], _LEAST_CHANCE)
         solution.worth[pair] = gain + (1 - leaves) * solution.value[state]

@@ -96,16 +96,15 @@ def _moves(lives: Lives, state: Array, edges: Array, is_last: Array, costs: Cost
     action = np.where(lives.inspections > 0, INSPECT, RUN_ON)
     paid, duration, over = lives.inspections * (costs.inspect or 0.0), next_age - lives.age, np.full(len(state), states)
     condemned = is_last & (ending == Ending.REPLACED) & (action == INSPECT)
-    every = np.arange(states)
-    kinds = [
-        (state, np.roll(state, -1), action, -paid, still_alive * ~is_last, duration, afresh),
-        (state, over, action, -paid - costs.failure, alive - still_alive, duration, over),
-        (state, over, action, -paid - costs.replace, condemned * 1.0, duration, over),
-        np.broadcast_arrays(every, states, REPLACE, -float(costs.replace), 1.0, 0.0, states),
-    ]
-    columns = [np.concatenate(parts) for parts in zip(*kinds, strict=True)]
-    kept = np.flatnonzero(columns[4] > 1e-12)
-    *steps, duration, afresh = (column[kept[np.argsort(columns[2][kept], kind="stable")]] for column in columns)
+    going_on = state, np.roll(state, -1), action, -paid, still_alive * ~is_last, duration, afresh
+    failing = state, over, action, -paid - costs.failure, alive - still_alive, duration, over
+    found_worn = state, over, action, -paid - costs.replace, condemned * 1.0, duration, over
+    replacing = np.broadcast_arrays(np.arange(states), states, REPLACE, -float(costs.replace), 1.0, 0.0, states)
+    columns = [np.concatenate(parts) for parts in zip(going_on, failing, found_worn, replacing, strict=True)]
+    unsorted = Steps(*columns[:-2])
+    kept = np.flatnonzero(unsorted.weight > 1e-12)
+    kept = kept[np.argsort(unsorted.action[kept], kind="stable")]
+    *steps, duration, afresh = (column[kept] for column in columns)
     firsts = lives.first_rows
     return _Moves(Steps(*steps), duration, afresh, state[firsts], float(lives.age[firsts].mean()), states)
 
