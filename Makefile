@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint models bench
+.PHONY: install demo test lint check-install models bench
 
 install: .venv/installed
 
@@ -21,6 +21,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: install
+	$(BIN)/python scripts/check_install.py $(FROM)
 
 models: install
 	$(BIN)/python scripts/make_models.py

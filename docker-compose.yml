@@ -1,10 +1,11 @@
-# A simulated plant, live: `docker compose up`, then `forewarn tail --broker 127.0.0.1:9092`.
+# A simulated plant, live: `docker compose up`, then open http://127.0.0.1:6066/ and sign in with the token below.
 name: forewarn
 
 x-forewarn: &forewarn
   build: .
   environment:
     FOREWARN_BROKER: kafka:19092
+    FOREWARN_WEB_TOKEN: ${FOREWARN_WEB_TOKEN:-only-a-simulated-plant}
   depends_on:
     kafka:
       condition: service_healthy
@@ -53,10 +54,13 @@ services:
     <<: *worker
     ports: ["127.0.0.1:6067:6066"]
 
-  # Two months of the plant in a little over two hours. `docker compose down -v` starts afresh.
+  # A month of the plant in a little over an hour. `docker compose down -v` starts afresh.
   simulator:
     <<: *forewarn
-    command: [sh, -c, "forewarn simulate --seed 1 | forewarn publish - --speed 600"]
+    command:
+      - sh
+      - -c
+      - forewarn simulate --seed 1 -o alarms.csv --readings readings.csv && forewarn publish alarms.csv readings.csv --speed 600
 
 volumes:
   kafka:

@@ -20,6 +20,7 @@ NAMES = (
     "policy",
     "symptoms",
     "console",
+    "sweep",
     "throughput",
     "latency",
     "failover",

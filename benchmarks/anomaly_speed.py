@@ -67,8 +67,7 @@ def through_kafka(broker, count):
 
         wait_for(accepted, pause=0.05)
         started, before = time.perf_counter(), accepted()
-        lags = ("forewarn_lag", "forewarn_held_events")
-        wait_for(lambda: accepted() == count and not any(map(worker.metric, lags)), 600, pause=0.1)
+        wait_for(lambda: worker.has_processed(count), 600, pause=0.1)
         ours = (count - before) / (time.perf_counter() - started)
         worker.kill()
         command = [

@@ -66,15 +66,20 @@ def best_of(runs, work):
 
 
 def run_command(*arguments, runs=1):
+    return min(run_process([*FOREWARN, *arguments]) for _ in range(runs))
+
+
+def run_process(command, folder=None, environment=None):
     """Seconds and peak megabytes. A small process starts it, as a child begins with its parent's peak."""
     measure = (
         "import resource, subprocess, sys, time\n"
         "started = time.perf_counter()\n"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)\n"
+        "done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)\n"
+        "assert done.returncode == 0, done.stderr\n"
         "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)"
     )
-    command = [sys.executable, "-c", measure, *FOREWARN, *map(str, arguments)]
-    return min(tuple(map(float, subprocess.check_output(command).split())) for _ in range(runs))
+    figures = subprocess.check_output([sys.executable, "-c", measure, *map(str, command)], cwd=folder, env=environment)
+    return tuple(map(float, figures.split()))
 
 
 @contextmanager

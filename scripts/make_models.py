@@ -1,48 +1,42 @@
-"""Train the models in models/ on the simulated plant, and write a card for each."""
+"""Train the model in models/ on the simulated plant, and write its card."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 
-from stream_app.engine.outputs import Tally
-from stream_app.engine.replay import replay_log
+from stream_app.engine.plant_replay import replay_plant
+from stream_app.engine.results import summarise
 from stream_app.engine.rulebook import Rulebook
-from stream_app.engine.settings import EngineSettings
-from stream_app.engine.training import train_model
+from stream_app.engine.settings import EngineSettings, RetrainingSettings, SensorSettings
+from stream_app.engine.showcase import build_showcase
 from stream_app.files.model_file import save_model
-from stream_app.records.durations import format_duration
-from stream_app.records.times import from_datetime
-from stream_app.rules.settings import MiningSettings
-from stream_app.simulator.log import START, simulate
-from stream_app.simulator.plant import WINDOW, build_plant
+from stream_app.progress import unwatched
+from stream_app.records.batch import SYMPTOM
+from stream_app.records.durations import DAY, format_duration
+from stream_app.simulator.log import START
 
-ALARMS = 100_000
-TRAINING_START = START - 100 * 144 * WINDOW  # before the logs that `forewarn simulate` writes
+TRAINING_START = START - 100 * DAY  # before the logs that `forewarn simulate` writes
 
 
 def main(folder: Path) -> None:
-    plant = build_plant()
-    model = train_model(simulate(plant, ALARMS, seed=0, start=TRAINING_START), WINDOW, MiningSettings())
-    assert from_datetime(model.training.last) < START
+    showcase = build_showcase(0, unwatched, TRAINING_START)
+    model, never = showcase.model, RetrainingSettings(retrain_every="off")
     save_model(model, folder / "plant.fw")
-    tally = Tally()
-    for outputs in replay_log(simulate(plant, ALARMS, seed=1), Rulebook(model, EngineSettings())):
-        tally.add(outputs)
-    mined = {(rule.because, rule.alarm, rule.horizon.last): f"{rule.precision:.2f}" for rule in model.rules}
-    causes = "\n".join(
-        f"| {' + '.join(cause.because)} | {cause.alarm} | {cause.horizon} | {cause.probability:.2f} | "
-        f"{mined.get((cause.because, cause.alarm, cause.horizon), 'not found')} |"
-        for cause in plant.causes
-    )
+    results = replay_plant(showcase.future, Rulebook(model, EngineSettings()), SensorSettings(), never)
+    symptoms = ", ".join(name.removeprefix(SYMPTOM) for name in model.symptoms)
+    causes = "\n".join(f"| {' | '.join(cause)} |" for cause in showcase.causes())
     (folder / "plant.md").write_text(f"""# plant.fw
 
-Model `{model.id}`, for the simulated plant of `forewarn simulate`. It knows nothing of any real plant.
+Model `{model.id}`, for the plant of `forewarn demo` and `forewarn simulate`. It knows nothing of any real plant.
 `make models` writes the model and this card.
 
-- Training: {ALARMS:,} simulated alarms of {model.training.sources} sources, seed 0, default settings.
-- {len(model.rules)} rules, windows of {format_duration(model.window)}.
-- On {ALARMS:,} later alarms, seed 1: {tally.summary()}
+- Training: {model.training.alarms:,} simulated alarms and their readings, at default settings.
+- {len(model.rules)} rules on windows of {format_duration(model.window)}, and {len(model.floods)} flood patterns.
+- Symptoms: {symptoms}.
+- A life model of simulated pumps, and a policy for them where a failure costs ten replacements.
+- On the next two weeks: {summarise(sum((part.counts() for part in results), Counter()))}
 
-| Planted cause | Effect | Horizon | Planted probability | Validated precision |
+| Planted cause | Effect | After | Planted probability | Validated precision |
 |---|---|---|---|---|
 {causes}
 """)

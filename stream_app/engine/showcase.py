@@ -43,8 +43,11 @@ class Showcase:
         ]  # fmt: skip
 
 
-def build_showcase(seed: int, progress: Progress) -> Showcase:
-    events, now = simulate_sensors(_MACHINES, _PAST_DAYS + _FUTURE_DAYS, seed).events(), START + _PAST_DAYS * DAY
+def build_showcase(seed: int, progress: Progress, start: int = START) -> Showcase:
+    events, now = (
+        simulate_sensors(_MACHINES, _PAST_DAYS + _FUTURE_DAYS, seed, start=start).events(),
+        start + _PAST_DAYS * DAY,
+    )
     present = int(np.searchsorted(events.time, now))
     lesson = Lesson(events.take(slice(present)), WINDOW, MiningSettings(), GroupSettings(), SensorSettings(), {})
     life = train_on_runs(_worn_out(20, 3 * seed), True, LifeSettings(), progress)

@@ -56,6 +56,10 @@ class Clients:
             "reconnect.backoff.max.ms": 1000,
             "socket.nagle.disable": True,
         }
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        """An admin client that has outlived a broker may wait for its group coordinator for ever."""
         try:
             self.admin = AdminClient(self._common)
         except KafkaException as error:

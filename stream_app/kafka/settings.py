@@ -59,11 +59,6 @@ class WorkerSettings(Settings, frozen=True):
     """What may differ between workers without changing any output."""
 
     model: Annotated[str, option("A model to start with. It is used only while the registry has none.")] = ""
-    web_host: Annotated[str, option("The address of /healthz, /readyz and /metrics.")] = "127.0.0.1"
-    web_port: Annotated[
-        Annotated[int, msgspec.Meta(ge=0, le=65535)] | None,
-        option("Their port. By default 6066, or a free one if that is taken."),
-    ] = None
     partitions: Annotated[
         int, option("Partitions of the topics made on first start; the most workers of use.", ge=1, le=1000)
     ] = 4
@@ -78,7 +73,7 @@ class WorkerSettings(Settings, frozen=True):
             raise InputError("--schema-registry takes an http or https URL. Logins go in --schema-registry-login.")
 
     def __repr__(self) -> str:
-        return f"WorkerSettings(web_port={self.web_port})"
+        return f"WorkerSettings(model={self.model!r})"
 
 
 class InputSettings(Settings, frozen=True):

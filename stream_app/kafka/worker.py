@@ -62,6 +62,7 @@ class Worker:
                 if time.monotonic() > quiet_until:
                     logger.warning(f"Waiting for Kafka: {self._clients.explain(error)}")
                 self.stop.wait(0.2 if time.monotonic() < quiet_until else 2)
+                self._clients.reconnect()
 
     def _run_threads(self, registry: Registry) -> None:
         retrainer = Retrainer(self._clients, registry, self.metrics, self._is_leader)

@@ -41,6 +41,7 @@ def simulate_sensors(
     telling: bool = True,
     alarm_types: int = MIN_ALARM_TYPES,
     mishaps: float = 1,
+    start: int = START,
 ) -> SensorRun:
     """Unless `telling`, the sensors are disturbed as often, but at times that have nothing to do with trips.
 
@@ -53,20 +54,20 @@ def simulate_sensors(
         np.random.default_rng([seed, 1]),
         int(days * DAY / WINDOW),
     )
-    usual = simulate(plant, windows * sources, seed, Activity(cascades=0.0005))
-    usual = usual.take(usual.time < START + windows * WINDOW)
+    usual = simulate(plant, windows * sources, seed, Activity(cascades=0.0005), start)
+    usual = usual.take(usual.time < start + windows * WINDOW)
     hot, shaking = _draw_disturbances(random, windows, sources, mishaps)
     lube_low = shaking & (random.random(shaking.shape) < 0.12)
-    added = _alarms(random, lube_low, "LUBE_LOW", plant.sources)
+    added = _alarms(random, lube_low, "LUBE_LOW", plant.sources, start)
     known = usual.take(usual.rows_of("LUBE_LOW"))
-    lube_low[(known.time - START) // WINDOW, known.source] = True
+    lube_low[(known.time - start) // WINDOW, known.source] = True
     trips = np.zeros_like(hot)
     trips[1:] = ((hot | (shaking & lube_low)) & (random.random(hot.shape) < TRIPS))[:-1]
-    alarms = AlarmBatch.join([usual, added, _alarms(random, trips, "TRIP", plant.sources)]).in_time_order()
+    alarms = AlarmBatch.join([usual, added, _alarms(random, trips, "TRIP", plant.sources, start)]).in_time_order()
     if not telling:
         hot, shaking = _draw_disturbances(random, windows, sources, mishaps)
     hot, shaking = (np.repeat(cells, _READINGS_A_WINDOW, axis=0) for cells in (hot, shaking))
-    return SensorRun(alarms, _readings(random, hot, shaking, plant.sources), (hot | shaking).ravel())
+    return SensorRun(alarms, _readings(random, hot, shaking, plant.sources, start), (hot | shaking).ravel())
 
 
 def _draw_disturbances(random: np.random.Generator, windows: int, sources: int, mishaps: float) -> tuple[Array, Array]:
@@ -77,21 +78,22 @@ def _draw_disturbances(random: np.random.Generator, windows: int, sources: int, 
     return hot, begun[_SHAKES_FOR:] > begun[:-_SHAKES_FOR]
 
 
-def _alarms(random: np.random.Generator, cells: Array, name: str, sources: list[str]) -> AlarmBatch:
+def _alarms(random: np.random.Generator, cells: Array, name: str, sources: list[str], start: int) -> AlarmBatch:
     window, source = np.nonzero(cells)
-    time = START + window * WINDOW + random.integers(WINDOW // SECOND, size=len(window)) * SECOND
+    time = start + window * WINDOW + random.integers(WINDOW // SECOND, size=len(window)) * SECOND
     return AlarmBatch(time, source.astype(np.int32), np.zeros(len(time), np.int32), sources, [name])
 
 
-def _readings(random: np.random.Generator, hot: Array, shaking: Array, sources: list[str]) -> ReadingBatch:
+def _readings(random: np.random.Generator, hot: Array, shaking: Array, sources: list[str], start: int) -> ReadingBatch:
     """Each machine has levels of its own, and a load that swings within the hour."""
+    levels = np.random.default_rng(0).normal(size=(len(sources), 3))  # the same in every log of the plant
     usual, noise = np.array(list(_SENSORS.values())).T
     steps = np.arange(len(hot))
     load = np.sin(2 * np.pi * (steps[:, None] / 30 + random.random(len(sources))))
-    table = usual + noise * (random.normal(size=(*hot.shape, 3)) + 2 * random.normal(size=(len(sources), 3)))
+    table = usual + noise * (random.normal(size=(*hot.shape, 3)) + 2 * levels)
     table += noise * load[:, :, None]
     table[:, :, 0] += shaking * noise[0] * (2.5 + 2 * random.normal(size=hot.shape))
     table[:, :, 1] += hot * 18
     source = np.tile(np.arange(len(sources), dtype=np.int32), len(steps))
     values = Values.of_table(table.reshape(-1, 3).round(3), list(_SENSORS))
-    return ReadingBatch(START + np.repeat(steps, len(sources)) * INTERVAL, source, sources, values)
+    return ReadingBatch(start + np.repeat(steps, len(sources)) * INTERVAL, source, sources, values)

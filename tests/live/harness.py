@@ -108,6 +108,10 @@ class Worker:
             sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items()
         )
 
+    def has_processed(self, inputs):
+        waiting = ("forewarn_lag", "forewarn_held_events")
+        return self.metric("forewarn_inputs_total") >= inputs and not any(map(self.metric, waiting))
+
     def stop(self):
         self.process.terminate()
         assert self.process.wait(60) == 0, self.log

@@ -17,7 +17,10 @@ def test_the_workers_and_the_simulator_give_predictions(service, monkeypatch):
     Path("models").symlink_to(ROOT / "models")
 
     for name in ("worker-1", "worker-2"):
-        worker = service.worker("--web-host", "127.0.0.1", command=services[name]["command"]).ready()
+        token = services[name]["environment"]["FOREWARN_WEB_TOKEN"].partition(":-")[2].removesuffix("}")
+        command = services[name]["command"]
+        worker = service.worker("--web-host", "127.0.0.1", command=command, FOREWARN_WEB_TOKEN=token).ready()
+        assert worker.get("/api/overview")[0] == 401
         check = [word.replace("6066", str(worker.port)) for word in services[name]["healthcheck"]["test"][1:]]
         subprocess.run(check, check=True)
     service.worker(command=services["simulator"]["command"])
