@@ -10,6 +10,7 @@ import pandas as pd
 
 from stream_app.files.export import write_log, write_readings
 from stream_app.records.batch import AlarmBatch, Signal
+from stream_app.records.durations import SECOND
 from stream_app.records.readings import ReadingBatch, Values
 from stream_app.simulator.log import Activity, simulate
 from stream_app.simulator.plant import build_plant
@@ -68,7 +69,8 @@ class Inputs:
     def write(self):
         """Runs and episodes have a tenth of the rows, as they are scarcer in plants."""
         self.folder.mkdir(exist_ok=True)
-        runs = simulate_wear(max(self.rows // 2000, 12), self.seed).readings
+        runs = simulate_wear(max(self.rows // 2000, 18), self.seed).readings
+        runs = msgspec.structs.replace(runs, time=runs.time // SECOND * SECOND)
         for name, write, content in (
             ("log", write_log, self.log), ("readings", write_readings, self.readings), ("runs", write_readings, runs),
         ):  # fmt: skip

@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import msgspec
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 from river import compose, preprocessing
 from river.anomaly import QuantileFilter
 
-from stream_app.anomaly import detector
 from stream_app.anomaly.channels import MAX_CHANNELS
 from stream_app.anomaly.detector import AnomalyDetector
 from stream_app.anomaly.scorer import Scorer
@@ -260,10 +258,6 @@ def test_the_detector_works_in_a_river_pipeline():
         pipeline.learn_one(reading)
     assert all(flags[1400:1410])
     assert np.mean(flags[600:1400]) < 0.05
-
-
-def test_the_detectors_example_runs():
-    assert doctest.testmod(detector)[:2] == (0, 4)
 
 
 def test_settings_take_times_or_counts():

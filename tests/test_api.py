@@ -1,16 +1,29 @@
 import doctest
+import importlib
 import json
 
 import pandas as pd
 import pytest
 
 import stream_app
-from stream_app.api import alarms as api
 from tests.support import forewarn
 
 
-def test_the_example_runs():
-    assert doctest.testmod(api) == (0, 6)
+@pytest.mark.parametrize(
+    "module",
+    [
+        "api.alarms",
+        "api.anomalies",
+        "api.audit",
+        "api.itemsets",
+        "api.policy",
+        "anomaly.detector",
+        "features.discretisers",
+    ],
+)
+def test_the_examples_in_docstrings_run(module):
+    failed, attempted = doctest.testmod(importlib.import_module(f"stream_app.{module}"))
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_a_frame_trains_the_same_model_as_its_file(log_file):

@@ -117,8 +117,8 @@ def test_health_messages_become_a_policy_that_advises_on_health_messages():
 
     advised = [message(1.0), message(70.0), message(None), message(1.0, "hours")]
     advise(load_model(Path("m.fw")).policy, advised)
-    assert [one.action for one in advised] == ["replace", "run on", "run on", None]
-    assert advised[0].reason.startswith("life up to") and "no rule" in advised[2].reason
+    assert [one.action for one in advised] == ["replace", "run on", None, None]
+    assert advised[0].reason.startswith("life up to") and advised[2].reason is None
 
 
 def test_a_policy_on_other_features_leaves_health_messages_alone():

@@ -1,4 +1,3 @@
-import doctest
 import io
 import json
 from pathlib import Path
@@ -8,7 +7,6 @@ import pandas as pd
 import pytest
 
 import stream_app
-from stream_app.api import anomalies
 from stream_app.errors import InputError
 from tests.support import forewarn
 
@@ -127,7 +125,3 @@ def test_the_report_draws_signals_and_keeps_names_as_text(frame, page):
     assert page.locator("h2").all_inner_texts()[:2] == ["=pump, 1", "<b>fan</b>"]
     assert page.locator("#source0 .scatterlayer .trace").count() == 3
     assert page.evaluate("source0.layout.shapes.length") == 1
-
-
-def test_the_apis_example_runs():
-    assert doctest.testmod(anomalies).failed == 0

@@ -60,6 +60,7 @@ def set_levels(status: Array, budget: Span) -> None:
 @subkernel
 def track(state: State, source: int, row: int, score: float, nearest: int, events: Events) -> None:
     status = state.sources[source]
+    status["subsided"] = status["revision"] > 0 and score < min(status["peak"] / 4, 2 * status["threshold"])
     if not status["revision"]:
         if score > status["threshold"]:
             status["started"], status["calm"], status["announced"] = status["clock"], 0, score

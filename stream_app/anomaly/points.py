@@ -16,12 +16,6 @@ def covering_mean(scores: Array, lengths: Array | int) -> Array:
     return np.asarray((sums[ends] - sums[:-1]) / np.maximum(counts[ends] - counts[:-1], 1))
 
 
-def blamed(is_open: Array, lengths: Array) -> Array:
-    """The points of one source to which its episodes are due.
-
-    An episode outlasts its cause by a subsequence, so these are the point that opened it, and those of which
-    every covering subsequence lies within it.
-    """
-    return np.asarray(
-        is_open & ((covering_mean(is_open.astype(float), lengths) == 1) | ~np.append(False, is_open[:-1]))
-    )
+def blamed(is_raised: Array, lengths: Array) -> Array:
+    """An episode outlasts its cause by a subsequence, so a point is blamed only if all that cover it are raised."""
+    return np.asarray(is_raised & (covering_mean(is_raised.astype(float), lengths) == 1))

@@ -9,6 +9,7 @@ from stream_app.anomaly.channels import TOO_MANY_CHANNELS
 from stream_app.anomaly.points import blamed, covering_mean
 from stream_app.anomaly.scorer import Scorer
 from stream_app.anomaly.settings import AnomalySettings, MethodSettings
+from stream_app.anomaly.stream import Results
 from stream_app.anomaly.timeeval import score_offline
 from stream_app.compiled import Array
 from stream_app.errors import InputError
@@ -52,20 +53,22 @@ def score_readings(
 
 
 def _online(readings: ReadingBatch, by_source: list[Array], settings: AnomalySettings, progress: Progress) -> Scores:
-    scorer, parts, messages = Scorer(settings), [], []
+    scorer, parts, messages = Scorer(settings), list[Results](), []
+    score, anomaly = np.zeros(len(readings)), np.zeros(len(readings), bool)
     for batch in readings.slices(_BATCH_SIZE):
         scored = scorer.process(batch)
         if len(scored.surplus):
             raise InputError(TOO_MANY_CHANNELS)
+        openings = np.array([message.event == "opened" for message in scored.messages], bool)
+        anomaly[len(parts) * _BATCH_SIZE + scored.rows[openings]] = True
         parts.append(scored.results)
         messages += scored.messages
         progress("Scoring", len(parts) * _BATCH_SIZE / len(readings))
     scores, lengths, culprits = map(np.concatenate, zip(*parts, strict=True))
     lengths[np.isnan(scores) & (np.diff(readings.values.starts) > 0)] = 0  # the warm-up
-    score, anomaly = np.zeros(len(readings)), np.zeros(len(readings), bool)
     for rows in by_source:
         score[rows] = covering_mean(scores[rows], lengths[rows])
-        anomaly[rows] = blamed(culprits[rows] >= 0, lengths[rows])
+        anomaly[rows] |= blamed(culprits[rows] >= 0, lengths[rows])
     if unscored := sum(bool(np.isnan(scores[rows]).all()) for rows in by_source):
         logger.warning(
             f"{unscored:,} of {len(by_source):,} sources end within the warm-up of {settings.warmup:,} readings, "

@@ -37,6 +37,7 @@ SOURCE = np.dtype(
         ("started", "i8"),
         ("serial", "i8"),  # the reading that opened it, since times may repeat
         ("calm", "i8"),
+        ("subsided", "i8"),  # whether its score is far under its peak, and not far over the threshold
         ("peak", "f8"),
         ("peak_time", "i8"),
         ("announced", "f8"),

@@ -38,7 +38,7 @@ class Results(NamedTuple):
 
     score: Array  # of the subsequence that ends there; NaN if there is none
     length: Array
-    culprit: Array  # while an episode is open, the name of the channel most to blame; else -1
+    culprit: Array  # while an episode is open and has not subsided, the name of the channel most to blame; else -1
 
     @classmethod
     def of(cls, count: int) -> "Results":
@@ -64,10 +64,10 @@ def process(rows: Rows, start: int, state: State, limits: Limits, work: Work, re
             is_ripe |= _adapt(state, source, score, limits, work)
             if status["strain"] >= 1 and status["revision"]:
                 announce(state, source, row, ACCEPTED, events)
-        if status["revision"]:
+        if status["revision"] and not status["subsided"]:
             place = culprit(state, source, math.inf)
             results.culprit[row] = state.channels[max(place, status["first"])]["name"]
-        elif is_ripe:
+        if is_ripe and not status["revision"]:
             return row
     return len(rows.time)
 

@@ -88,13 +88,13 @@ _READING_OPTIONS = {
     "value": text_option("The column with that value.", "COLUMN"),
     "cycle": text_option("The column that counts a unit's cycles.", "COLUMN"),
 }
-_SPELLING_OPTIONS = {
+SPELLING_OPTIONS = {
     "time_format": text_option("day-first, month-first, year-first, seconds, milliseconds or excel.", "FORMAT"),
     "timezone": text_option("The zone of times that have no offset, such as Europe/Berlin.  [default: UTC]", "ZONE"),
     "decimal": text_option("point or comma: the decimal mark, if numbers such as 1.234 leave it open.", "MARK"),
     "sheet": text_option("The sheets to read from a workbook, if it is not evident.", "NAMES"),
     "encoding": text_option("The files' encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME"),
 }
-reads_logs = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | _SPELLING_OPTIONS)
-reads_readings = option_group("reading", _TABLE_OPTIONS | _READING_OPTIONS | _SPELLING_OPTIONS)
-reads_both = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | _READING_OPTIONS | _SPELLING_OPTIONS)
+reads_logs = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | SPELLING_OPTIONS)
+reads_readings = option_group("reading", _TABLE_OPTIONS | _READING_OPTIONS | SPELLING_OPTIONS)
+reads_both = option_group("reading", _TABLE_OPTIONS | _ALARM_OPTIONS | _READING_OPTIONS | SPELLING_OPTIONS)

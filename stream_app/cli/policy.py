@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 import typer
 
-from stream_app.cli.options import _SPELLING_OPTIONS, Maintenance, option_group, options_of, reads_readings, text_option
+from stream_app.cli.options import SPELLING_OPTIONS, Maintenance, option_group, options_of, reads_readings, text_option
 from stream_app.cli.terminal import progress_bars, say
 from stream_app.life.settings import EndingSettings, LifeSettings
 from stream_app.options import updated
@@ -33,7 +33,7 @@ _IGNORE = {"ignore": text_option("Columns that the search must not use.", "COLUM
 
 
 @app.command()
-@option_group("reading", _IGNORE | _SPELLING_OPTIONS)
+@option_group("reading", _IGNORE | SPELLING_OPTIONS)
 @options_of("given", PolicySettings)
 @option_group("columns", _EPISODE_COLUMNS)
 def fit(

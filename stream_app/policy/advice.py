@@ -10,7 +10,10 @@ HEALTH_COLUMNS = frozenset({"cycle", "index", "life", "low", "high"})
 
 
 def advise(policy: Policy, messages: list[Health]) -> None:
-    """Fill in each message's `action` and `reason`, if the policy was fitted on health in the same unit of life."""
+    """Fill in each message's `action` and `reason`, if the policy was fitted on health in the same unit of life.
+
+    Without an estimate there is no advice.
+    """
     if not messages or not policy.column_names or not policy.column_names <= HEALTH_COLUMNS:
         return
     columns = {
@@ -18,5 +21,5 @@ def advise(policy: Policy, messages: list[Health]) -> None:
         for name in policy.column_names
     }
     for message, advice in zip(messages, policy.recommend(columns, len(messages)), strict=True):
-        if policy.unit in (None, message.unit):
+        if message.life is not None and policy.unit in (None, message.unit):
             message.action, message.reason = advice
