@@ -118,12 +118,21 @@ def test_reports_show_their_charts_and_keep_names_as_text(life_file, tmp_path, p
         (lambda frame: frame.drop(columns="cycle"), "counts life in cycles"),
         (lambda frame: frame.drop(columns=["cycle", "time"]), "no evident column of times or cycles"),
         (lambda frame: frame[["source", "cycle", "load"]], "none of the model's sensors"),
+        (
+            lambda frame: frame.assign(cycle=frame.cycle + 50 * (frame.source == "pump-2"), source="a"),
+            "as if it were several units",
+        ),
         (lambda frame: frame.assign(failed="perhaps"), "'perhaps' in its column 'failed'"),
     ],
 )
 def test_tables_that_cannot_be_used_are_refused(life_file, change, message):
     with pytest.raises(InputError, match=message):
         stream_app.predict_life(change(RUNNING), life_file)
+
+
+def test_sensors_are_known_in_any_case_and_spacing(life_file):
+    respelt = RUNNING.rename(columns=lambda name: name.replace("_", " ").title())
+    pd.testing.assert_frame_equal(*(stream_app.predict_life(frame, life_file) for frame in (respelt, RUNNING)))
 
 
 def test_a_headerless_file_of_another_width_is_refused(life_file):

@@ -82,6 +82,13 @@ def test_running_units_are_not_taken_for_failed_ones():
     assert wrong.bias < -3
 
 
+def test_counters_that_were_never_set_back_can_be_learnt_from():
+    readings = fleet(6).readings
+    readings.values.cycle[:] += 5000
+    model = train_life_model(histories_of(readings), LifeSettings())
+    assert (predict(model, histories_of(readings)).last.life < 10).all()
+
+
 def test_training_is_repeatable_and_learns_a_cap_from_few_units():
     first, second = (train_life_model(histories_of(fleet(5).readings), LifeSettings()) for _ in range(2))
     assert first.id == second.id

@@ -22,7 +22,7 @@ from stream_app.files.maintenance import maintenance_options
 from stream_app.files.model_parts import life_of, with_parts
 from stream_app.files.nasa import COLUMNS, read_true_lives
 from stream_app.files.options import ReadOptions
-from stream_app.files.readings import count_reading_roles
+from stream_app.files.reading_columns import role_counter
 from stream_app.files.runs import read_histories
 from stream_app.life import evaluation, prediction
 from stream_app.life.runs import Histories
@@ -81,10 +81,10 @@ def _loaded(model: TrainedModel | FilePath) -> TrainedModel:
 
 
 def _read(runs: Log, options: ReadOptions, endings: EndingSettings, log: Log | None, start_new: bool) -> Histories:
-    if isinstance(runs, pd.DataFrame) and list(runs.columns[: len(COLUMNS)]) == list(range(len(COLUMNS))):
+    if isinstance(runs, pd.DataFrame) and runs.columns[: len(COLUMNS)].equals(pd.RangeIndex(len(COLUMNS))):
         runs = runs.rename(columns=dict(enumerate(COLUMNS)))  # NASA's layout, as pandas reads it
     actions = None if log is None else read_alarms(log, maintenance_options(options))[0]
-    with tables_of(runs, options, lambda cells: count_reading_roles(cells, options)) as tables:
+    with tables_of(runs, options, role_counter(options)) as tables:
         histories, report, _ = read_histories(tables, options, endings, actions, start_new)
     warn_of_bad_rows(report)
     return histories

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 import typer
 
+from stream_app.cli.inputs import say_read
 from stream_app.cli.options import Maintenance, options_of, reads_readings
 from stream_app.cli.terminal import progress_bars, say
 from stream_app.life.settings import EndingSettings, LifeSettings
@@ -172,7 +173,7 @@ def _read(
     from stream_app.files.maintenance import maintenance_options
     from stream_app.files.opening import open_tables
     from stream_app.files.options import ReadOptions
-    from stream_app.files.readings import count_reading_roles
+    from stream_app.files.reading_columns import role_counter
     from stream_app.files.runs import read_histories
 
     options, settings, actions = ReadOptions(**reading), updated(EndingSettings(), endings or {}), None
@@ -180,10 +181,9 @@ def _read(
         actions, report = read_files([log], maintenance_options(options))
         for line in (*report.bad_row_lines(), f"Read {len(actions):,} maintenance actions."):
             say(line)
-    with progress_bars() as progress, open_tables(paths, options, lambda c: count_reading_roles(c, options)) as tables:
+    with progress_bars() as progress, open_tables(paths, options, role_counter(options)) as tables:
         histories, report, basis = read_histories(tables, options, settings, actions, start_new, progress)
-    for line in (*report.bad_row_lines(), report.summary(), *(f"  {layout}" for layout in report.layouts)):
-        say(line)
+    say_read(report)
     if endings is not None:
         say(f"  failures: {basis}")
     return histories

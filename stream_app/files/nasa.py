@@ -21,7 +21,7 @@ _FEWEST_COLUMNS = 6
 
 def headerless_width(text: TextFile) -> int:
     """How many numbers the first line has, if it has several and nothing else; otherwise 0."""
-    cells = re.split(_BETWEEN, text.head.lstrip(_PADDING).partition("\n")[0][:2000].rstrip(_PADDING))
+    cells = re.split(_BETWEEN, "".join(text.head.lstrip(_PADDING)[:2000].splitlines()[:1]).rstrip(_PADDING))
     return len(cells) if len(cells) >= _FEWEST_COLUMNS and all(map(_NUMBER.fullmatch, cells)) else 0
 
 

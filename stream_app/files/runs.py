@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from stream_app.errors import InputError
+from stream_app.errors import InputError, shorten
 from stream_app.files.columns import matching_columns, named_columns
 from stream_app.files.delimited import DelimitedFile
 from stream_app.files.endings import find_endings, from_new
@@ -18,7 +18,7 @@ from stream_app.files.readings import ReadingRows, read_reading_rows
 from stream_app.files.report import ReadReport
 from stream_app.files.table import Table
 from stream_app.files.text import TextFile
-from stream_app.life.runs import Histories, counts_cycles
+from stream_app.life.runs import Histories, counts_cycles, rows_by_source
 from stream_app.life.settings import EndingSettings
 from stream_app.progress import Progress, unwatched
 from stream_app.records.batch import AlarmBatch
@@ -55,6 +55,7 @@ def read_histories(
     tables = [with_failures(table, endings.failed, named_columns(table, options.ignore)) for table in tables]
     rows = read_reading_rows(tables, options, progress)
     readings, timed = _with_ages(rows, tables[0].name)
+    _refuse_mixed_units(readings)
     values, flags = readings.values, None
     if FAILED in values.channel_names:
         flags, names = values.to_table([FAILED])[:, 0], [name for name in values.channel_names if name != FAILED]
@@ -65,6 +66,15 @@ def read_histories(
         raise InputError("The column of failures is empty, or the table has a row for each value. Use --maintenance.")
     histories, basis = find_endings(readings, flags, maintenance, timed, endings)
     return from_new(histories) if start_new else histories, rows.report, basis
+
+
+def _refuse_mixed_units(readings: ReadingBatch) -> None:
+    for name, rows in rows_by_source(readings).items():
+        if (np.diff(readings.values.cycle[rows]) < 0).sum() > 3 + len(rows) / 8:
+            raise InputError(
+                f"The cycles of {shorten(name)} keep going back, as if it were several units. "
+                "Name the column that tells units apart with --source."
+            )
 
 
 def _as_nasa(table: Table) -> Table:

@@ -65,10 +65,12 @@ def fit_gauge(fleet: Fleet, settings: Sequence[str]) -> tuple[Gauge, Array]:
     information = (loadings**2).sum(axis=(0, 2))
     shares = information / information.sum()
     spans = [run.span for run in fleet.runs]
+    # An age far beyond the record is more likely a counter that was never set back.
+    lives = [min(run.ages.age[-1], 2 * run.span) for run in fleet.runs if run.failed]
     steps = np.concatenate([np.diff(np.unique(run.ages.age)) for run in fleet.runs])
     gauge = Gauge(
         regimes, sensors, usual, noise, loadings, limits, shares, _health_index(fleet, factors),
-        typical_life=float(np.median([run.ages.age[-1] for run in fleet.runs if run.failed])),
+        typical_life=float(np.median(lives)),
         interval=float(np.median(steps)),
         density=float((~np.isnan(table) @ shares).sum() / sum(spans)),
     )  # fmt: skip

@@ -65,7 +65,7 @@ def _find_settings(fleet: Fleet) -> list[str]:
     for column in sorted(np.flatnonzero(candidates & ~wearing), key=lambda column: abs(trend[column])):
         known, own = standard[:, chosen], standard[:, [column]]
         wearing[column] = fleet.wears(own - known @ np.linalg.lstsq(known, own)[0])[0]
-        chosen += [column] * (not wearing[column])
+        chosen += [int(column)] * (not wearing[column])
     matters = (between > 0.9) | _moves_with(fleet, standard, wearing)
     return [fleet.channels[column] for column in sorted(chosen) if matters[column]]
 

@@ -68,4 +68,4 @@ class Sampler:
     def _censoring(self) -> Array:
         """Kaplan and Meier's chance that a unit's record has not yet stopped, before each of the ends."""
         running = np.array([not run.failed for run in sorted(self._fleet.runs, key=lambda run: run.ages.age[-1])])
-        return np.maximum(np.cumprod(np.append(1.0, 1 - running / np.arange(len(running), 0, -1))), 1e-6)
+        return np.asarray(np.cumprod(np.append(1.0, 1 - running / np.arange(len(running), 0, -1))).clip(1e-6))

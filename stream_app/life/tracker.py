@@ -14,6 +14,7 @@ from stream_app.life.evidence import grades, refusals
 from stream_app.life.features import blank_history, follow
 from stream_app.life.layout import AVERAGES, Column, Fault, Grade
 from stream_app.life.model import LifeModel
+from stream_app.life.spelling import respelt
 from stream_app.life.units import StoredUnits, Units
 from stream_app.records.packing import pack, unpack
 from stream_app.records.readings import ReadingBatch
@@ -91,7 +92,7 @@ class LifeTracker:
 
     def _process(self, batch: ReadingBatch, replaced: Array) -> Estimates:
         """Readings that say nothing to this model leave no trace in the state."""
-        table = batch.values.to_table(self.model.gauge.channels)
+        table = respelt(batch.values, self.model.gauge.channels).to_table(self.model.gauge.channels)
         telling = ~np.isnan(table).all(axis=1) | replaced
         if self.model.unit == "cycles":
             telling |= np.isfinite(batch.values.cycle)
@@ -114,7 +115,7 @@ class LifeTracker:
         life = estimate_life(model.estimator, features.values, grade, ages.age, model.cap)
         index = features.values[:, Column.INDEX].clip(0, 1)
         life[refusal != Fault.NONE] = index[refusal != Fault.NONE] = np.nan
-        watched = self._watch(slots, ~np.isnan(table[:, len(gauge.regimes.settings) :]).all(axis=1))
+        watched = self._watch(slots, np.isfinite(table[:, len(gauge.regimes.settings) :]).sum(axis=1) > 0)
         return Estimates(
             ages.cycle, index, life, *interval(model.bands, life, grade, model.cap), life == model.cap, ages.age,
             ages.known, ages.starts, watched, grade, refusal, seen.fault, self._wear(features.values, grade),

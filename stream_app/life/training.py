@@ -1,5 +1,7 @@
 """From runs to a life model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stream_app.compiled import Array
@@ -97,7 +99,7 @@ def _fit(
     cap: float,
     settings: LifeSettings,
     progress: Progress,
-) -> tuple[Learnt, list[Learnt]] | tuple[Trend, list[Trend]]:
+) -> tuple[Learnt | Trend, Sequence[Learnt | Trend]]:
     training = part_of(progress, "Training", 0, 1)
     training(0)
     if settings.method == "trend":
