@@ -2,10 +2,9 @@
 
 import atexit
 import gc
-import os
 import sys
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -29,6 +28,7 @@ from stream_app.cli import (
     train,
     worker,
 )
+from stream_app.cli.stopping import discard_output, stop_at_signals
 from stream_app.cli.terminal import say, show_log_messages
 from stream_app.config import as_typed, config_path, configured, read_config_file
 from stream_app.errors import InputError
@@ -116,12 +116,27 @@ def main() -> None:
     # Imports and batches make many objects and few cycles; collecting as often as usual costs a tenth of the time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    stop_at_signals()
     try:
-        app(prog_name="forewarn")
+        try:
+            app(prog_name="forewarn")
+        finally:
+            sys.stdout.flush()  # at exit, a failure would be past handling
     except InputError as error:
-        say(f"forewarn: {error}")
-        sys.exit(2)
+        _fail(str(error), 2)
+    except BrokenPipeError:
+        _fail("", 1)
     except OSError as error:
-        say(f"forewarn: {error}")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        sys.exit(1)
+        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)
+    except MemoryError:
+        _fail("Out of memory. Give less input at a time.", 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    discard_output(sys.stdout.fileno())  # or the flush at exit fails again
+    try:
+        if message:
+            say(f"forewarn: {message}")
+    except OSError:
+        discard_output(sys.stderr.fileno())
+    sys.exit(status)

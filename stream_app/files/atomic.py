@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stream_app.errors import InputError
+from stream_app.files.unfinished import unfinished
 
 
 def check_destination(path: Path, inputs: list[Path]) -> None:
@@ -26,16 +27,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     path = path.resolve()
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("xb") as stream:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
+        with unfinished(lambda: _new_draft(path)) as draft:
+            with draft.open("r+b") as stream:
+                if path.exists():
+                    draft.chmod(path.stat().st_mode)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(path)
+    except BrokenPipeError:  # of something else that the caller writes to
+        raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def _new_draft(path: Path) -> Path:
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    draft.touch(exist_ok=False)
+    return draft

@@ -1,6 +1,8 @@
 """Folders, pipes and packed files into plain files that can be read more than once."""
 
+import errno
 import lzma
+import os
 import re
 import shutil
 import sys
@@ -16,6 +18,7 @@ import pyarrow as pa
 
 from stream_app.errors import InputError
 from stream_app.files.limits import MAX_FILES, check_expansion
+from stream_app.files.unfinished import unfinished
 
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -53,12 +56,13 @@ class Scratch:
 
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup, self._count = cleanup, 0
-        self._folder = ""
+        self._folder: Path | None = None
 
     def new_path(self) -> Path:
-        self._folder = self._folder or self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="forewarn-"))
+        if not self._folder:
+            self._folder = self._cleanup.enter_context(unfinished(lambda: Path(tempfile.mkdtemp(prefix="forewarn-"))))
         self._count += 1
-        return Path(self._folder, str(self._count))
+        return self._folder / str(self._count)
 
 
 def plain_files(path: Path, scratch: Scratch) -> Iterator[PlainFile]:
@@ -145,10 +149,21 @@ def _members(path: Path, name: str, scratch: Scratch) -> list[tuple[Path, str]]:
     return copies
 
 
+def check_room(name: str, complaint: str) -> None:
+    """A copy that failed for want of room says nothing of the file."""
+    for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        if cause in complaint:
+            raise InputError(
+                f"Cannot keep a plain copy of {name} in {tempfile.gettempdir()}: {cause}. "
+                "Make room, or set TMPDIR to another folder."
+            ) from None
+
+
 @contextmanager
 def _explaining(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+        check_room(name, str(error))
         cause = getattr(error, "strerror", None) or f"it is damaged, cut short or locked ({error}). Export it again"
         raise InputError(f"Cannot read {name}: {cause}.") from None

@@ -12,6 +12,7 @@ from stream_app.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_MEMORY
 from stream_app.files.numbers import typed_decimal_mark
 from stream_app.files.options import Names, listed
 from stream_app.files.text import TextFile
+from stream_app.files.unpacking import check_room
 
 
 class Sheet(DelimitedFile):
@@ -56,6 +57,7 @@ def _write_sheets(path: Path, name: str, folder: Path) -> list[str]:
     if not done.returncode:
         return list(json.loads(done.stdout))
     complaint = done.stderr.decode(errors="replace").strip()
+    check_room(name, complaint)
     if any(sign in complaint for sign in ("MemoryError", "memory allocation", "Cell limit")):
         raise InputError(
             f"{name} is too large: the limit is {MAX_SHEET_CELLS:,} cells, with the empty ones between, "
