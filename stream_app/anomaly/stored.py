@@ -8,7 +8,7 @@ from stream_app.anomaly.channels import MAX_CHANNELS, Channels
 from stream_app.anomaly.state import MAX_CLUSTERS, State
 from stream_app.compiled import Array
 from stream_app.errors import InputError
-from stream_app.records.packing import pack, unpack
+from stream_app.records.packing import FAR, is_column, pack, unpack
 
 FORMAT_VERSION = 1
 
@@ -60,7 +60,8 @@ def _is_in_range(state: State, names: int) -> bool:
         (channels["count"], ring),
     ]  # fmt: skip
     return (
-        all(((column >= 0) & (column <= most)).all() for column, most in ranges)
+        all(is_column(sources[time], len(sources), -FAR, FAR) for time in ("clock", "started", "peak_time"))
+        and all(((column >= 0) & (column <= most)).all() for column, most in ranges)
         and np.array_equal(np.append(sources["first"], len(channels)), np.cumsum([0, *sources["channels"]]))
         and bool((sources["stride"][sources["length"] > 0] > 0).all())
     )

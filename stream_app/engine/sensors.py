@@ -9,7 +9,7 @@ from stream_app.anomaly.scorer import Scorer
 from stream_app.compiled import Array
 from stream_app.engine.model import Model
 from stream_app.engine.settings import SensorSettings
-from stream_app.engine.symptoms import LOW_HEALTH, Shown, anomalous, beyond
+from stream_app.engine.symptoms import LOW_HEALTH, Shown, anomalous, beyond, sensors_in
 from stream_app.life.watcher import HealthWatcher
 from stream_app.policy.advice import advise
 from stream_app.records.batch import AlarmBatch, Signal
@@ -41,11 +41,14 @@ class Sensors:
         self._scorer = Scorer(settings.anomalies, self._memory.scorer)
         self._health = HealthWatcher(model.life, settings.health, self._memory.health) if model.life else None
         self._memory.scorer = self._memory.health = None
+        self._known = [*(level.sensor for level in model.levels), *sensors_in(model.symptoms)]
+        self._known += model.life.gauge.channels if model.life else []
 
     def process(self, batch: AlarmBatch) -> Sensed:
         sensed, start = Sensed(), 0
         actions = np.flatnonzero(batch.rows_of(Signal.REPLACED, Signal.OUT_OF_SERVICE, Signal.IN_SERVICE))
         readings, rows = batch.readings()
+        readings = msgspec.structs.replace(readings, values=readings.values.spelt_as(self._known))
         for action, end in zip([*actions.tolist(), None], [*np.searchsorted(rows, actions), len(rows)], strict=True):
             if end > start:
                 self._read(readings.take(slice(start, end)), rows[start:end], sensed)

@@ -12,7 +12,7 @@ from stream_app.engine.settings import MAX_GRACE_WINDOWS
 from stream_app.engine.state import END, State
 from stream_app.engine.vocabulary import Vocabulary
 from stream_app.errors import InputError
-from stream_app.records.packing import pack, unpack
+from stream_app.records.packing import FAR, pack, unpack
 from stream_app.rules.context import NEVER
 from stream_app.rules.items import Item
 from stream_app.rules.settings import MAX_HORIZON
@@ -151,18 +151,20 @@ class Snapshot(msgspec.Struct):
         shapes = {name: tuple(table) for name, table in self.tables.items()}
         return (
             shapes == _COLUMNS
-            and all(len({len(column) for column in table.values()}) == 1 for table in self.tables.values())
+            and all(
+                {column.shape for column in table.values()} == {(table["source"].size,)}
+                for table in self.tables.values()
+            )
             and len(self.tables["status"]["source"]) == len(set(self.sources)) == len(self.sources)
             and self.window > 0
         )
 
     def _is_in_range(self) -> bool:
         """Kernels check no bounds, so every index and range that they will trust is checked here."""
-        far = 1 << 54
         ranges = {
             "source": (0, len(self.sources)), "alarm": (0, len(self.alarms)), "item": (0, len(self.items)),
-            "window": (-far // self.window, far // self.window), "start": (-far, far), "first_issued": (-far, far),
-            "clock": (NEVER, far), "reckoned": (NEVER, far), "oldest": (NEVER, far // self.window),
+            "window": (-FAR // self.window, FAR // self.window), "start": (-FAR, FAR), "first_issued": (-FAR, FAR),
+            "clock": (NEVER, FAR), "reckoned": (NEVER, FAR), "oldest": (NEVER, FAR // self.window),
             "first": (0, MAX_HORIZON + 1), "last": (0, MAX_HORIZON + 1), "otherwise": (HIT, UNKNOWN + 1),
             "probability": (1, PROBABILITY_SCALE + 1), "revision": (1, PROBABILITY_SCALE + 1),
         }  # fmt: skip

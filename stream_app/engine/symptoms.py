@@ -11,6 +11,7 @@ from stream_app.records.names import encode
 from stream_app.records.readings import ReadingBatch
 
 LOW_HEALTH = f"{SYMPTOM}health low"
+_ANOMALOUS = " anomalous"
 
 
 class Level(msgspec.Struct, frozen=True):
@@ -23,11 +24,16 @@ class Level(msgspec.Struct, frozen=True):
         return f"{SYMPTOM}{self.sensor} {'above' if self.above else 'below'} {self.limit:.15g}"
 
 
+def sensors_in(symptoms: Sequence[str]) -> list[str]:
+    """Those that are said to be anomalous."""
+    return [name.removeprefix(SYMPTOM).removesuffix(_ANOMALOUS) for name in symptoms if name.endswith(_ANOMALOUS)]
+
+
 def anomalous(culprits: Array, channel_names: list[str]) -> Iterator[tuple[str, Array]]:
     """Each symptom, with the rows that show it."""
     rows = np.flatnonzero(culprits >= 0)
     for channel in np.unique(culprits[rows]).tolist():
-        yield f"{SYMPTOM}{channel_names[channel]} anomalous", rows[culprits[rows] == channel]
+        yield f"{SYMPTOM}{channel_names[channel]}{_ANOMALOUS}", rows[culprits[rows] == channel]
 
 
 def beyond(levels: Sequence[Level], readings: ReadingBatch) -> Iterator[tuple[str, Array]]:

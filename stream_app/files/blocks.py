@@ -1,5 +1,6 @@
 """One pass over a table's blocks, for all the columns that a reader wants."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,18 +8,21 @@ import numpy as np
 import pyarrow as pa
 
 from stream_app.files.coded import JOINER, Coded, joined
-from stream_app.files.columns import column_key
+from stream_app.files.columns import IN_SECONDS, column_key
 from stream_app.files.numbers import NumberColumn
 from stream_app.files.options import ReadOptions
+from stream_app.files.samples import holds_numbers
 from stream_app.files.table import Table
 from stream_app.files.time_column import TimeColumn
 from stream_app.threads import one_ahead
 
 
 def time_column(table: Table, columns: list[int], options: ReadOptions) -> TimeColumn:
-    """A header that says UTC knows better than `--timezone`."""
-    says_utc = bool(columns) and column_key(table.columns[columns[-1]]).endswith("utc")
-    return TimeColumn(table.name, replace(options, timezone=None) if says_utc else options)
+    """A header that says UTC knows better than `--timezone`. One may also say that its numbers are seconds."""
+    header = column_key(table.columns[columns[-1]]) if columns else ""
+    if options.time_format == "auto" and re.fullmatch(IN_SECONDS, header) and holds_numbers(table, columns[-1]):
+        options = replace(options, time_format="seconds")
+    return TimeColumn(table.name, replace(options, timezone=None) if header.endswith("utc") else options)
 
 
 def read_columns(

@@ -7,6 +7,7 @@ from stream_app.files.options import Names, ReadOptions, listed
 from stream_app.files.table import Table
 
 NUMBERED = "(id|name|num|number|no|nr|tag|key)?"
+IN_SECONDS = "(elapsed|(elapsed)?time)(in)?(s|secs?|seconds)"
 _ONSET = "(event|alarm|start|on|raised?|active|activation|onset|occur+ed|created|local|system|source|log)?"
 _EQUIPMENT = "device|machine|asset|equipment|turbine|node|host|faultmember"
 _DATE = f"{_ONSET}date(utc|on|in|raised|start)?|day"

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import pyarrow as pa
 import pyarrow.csv
@@ -110,8 +110,8 @@ class DelimitedFile:
         choices = [
             ((count_roles(cells), sum(map(bool, cells)), -number), separator, cells)
             for separator in separators
-            for number, line in enumerate(lines[:MAX_TITLE_LINES])
-            if any(cells := _split([line], separator)[0])
+            for number, cells in _below_facts([_split([line], separator)[0] for line in lines[:MAX_TITLE_LINES]])
+            if any(cells)
         ]
         if not choices:
             raise InputError(f"{self.name} is empty. A table has a header, then its rows.")
@@ -151,6 +151,15 @@ class DelimitedFile:
                     line = self._header_lines + reader.line_num + 1
             except csv.Error:
                 raise InputError(f"{self.name}, line {line}: a quote is not closed. Close or remove it.") from None
+
+
+def _below_facts(rows: list[list[str]]) -> list[tuple[int, list[str]]]:
+    """Numbered, and without lines such as `Device, logger 7` above the header of a wider table."""
+    for number, (cells, below) in enumerate(pairwise(rows)):
+        if any(cells[2:]):
+            is_header = len(below) == len(cells) and not any(cell[:1].isdigit() for cell in cells)
+            return list(enumerate(rows))[number * is_header :]
+    return list(enumerate(rows))
 
 
 def _shortest_row(rows: list[list[str]], width: int) -> int:

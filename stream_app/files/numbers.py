@@ -11,6 +11,9 @@ import pyarrow.compute as pc
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 
+SWITCHES = dict.fromkeys(("true", "on", "yes", "open", "running", "active"), 1.0)
+SWITCHES |= dict.fromkeys(("false", "off", "no", "closed", "stopped", "inactive"), 0.0)
+
 _OTHER_MARK = {".": ",", ",": "."}
 # By decimal mark: a number, whose thousands may be set off by the other mark; and one that reads both ways.
 _NUMBER = {
@@ -62,7 +65,10 @@ class NumberColumn:
         parts = []
         for values, doubtful in self._blocks:
             thousands = doubtful.get(_OTHER_MARK[decimal or "."])
-            parts.append(values if thousands is None else np.where(thousands, np.round(values * 1000), values))
+            if thousands is not None:
+                values = values.copy()
+                values[thousands] = np.round(values[thousands] * 1000)
+            parts.append(values)
         return np.concatenate(parts)
 
     @property
@@ -101,6 +107,15 @@ class NumberColumn:
             return {}
         self._example = self._example or text[int(doubtful.argmax())].as_py()
         return {mark: doubtful}
+
+
+class SwitchColumn(NumberColumn):
+    """Words such as `On` and `Off`, as 1 and 0."""
+
+    def _read_spelt(self, text: pa.Array) -> _Block:
+        coded = text.fill_null("").dictionary_encode()
+        states = np.array([SWITCHES.get(word.strip().lower(), np.nan) for word in coded.dictionary.to_pylist()])
+        return _Block(states[coded.indices.to_numpy()], {})
 
 
 def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:

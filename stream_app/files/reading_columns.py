@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from stream_app.errors import InputError, shorten
 from stream_app.files.columns import (
+    IN_SECONDS,
     column_key,
     count_roles,
     evident_columns,
@@ -14,19 +16,31 @@ from stream_app.files.columns import (
     named_columns,
 )
 from stream_app.files.options import NO_STATE, SOURCE_IS_FILE, SOURCE_IS_PLANT, ReadOptions, listed
+from stream_app.files.samples import (
+    NUMBER,
+    cells_of,
+    holds_clock_times,
+    holds_dates,
+    holds_fractions,
+    holds_labels,
+    holds_numbers,
+)
 from stream_app.files.table import Table
+from stream_app.files.unnamed_sources import telling_column
 
 _EVIDENT = {
     "area": "(plant)?area(id|name)?",
     "cycle": "(time(in)?)?cycles?(no|nr|number)?",
-    "channel": "(channel|sensor|tag|signal|parameter|variable|metric|measurement|point|item)(id|name)?|name",
-    "value": "(sensor|process)?value|val|reading|pv",
+    "channel": "(channel|sensor|tag|signal|parameter|var(iable)?|metric|measurement|point|item)(id|name|path)?|name|field",
+    "value": "(sensor|process|tag|var|float|double|numeric)?value|val|reading|pv",
 }
 _NAMED = ("time", "source", *_EVIDENT, "ignore")
 # Row numbers and a data set's answers would be scored as if sensors had measured them.
-_NO_SENSOR = r"|unnamed\d+|index|row(no|nr|number)?|(is)?anomal(y|ous)|labels?|changepoint"
-_REMARK = "(opc|data)?quality|units?|uom|(eng|engineering)units?"
-_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+_NO_SENSOR = r"|unnamed\d+|id|index|(row|record)(id|no|nr|number)?|timems|(is)?anomal(y|ous)|labels?|changepoint"
+_QUALITY = "(opc|data)?quality"
+_REMARK = f"{_QUALITY}|validity|units?|uom|(eng|engineering)units?"
+_COUNTED_TIME = f"tstamp|(epoch|unix)(time|timestamp)?(s|ms)?|{IN_SECONDS}"
+_IDENTIFIER = ".*(id|no|nr|number|serial)|pump|motor|engine|compressor|line|well"
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,7 @@ class ReadingLayout:
     cycle: list[int]
     channel: list[int]
     values: list[int]
+    quality: list[int]  # of a long table's values
 
     def describe(self, columns: list[str], sensors: list[str]) -> str:
         roles = {role: [columns[c] for c in getattr(self, role)] for role in ("time", "source", "area", "cycle")}
@@ -55,8 +70,8 @@ def count_reading_roles(cells: list[str], options: ReadOptions) -> int:
     """How much a line looks like the header."""
     keys = {column_key(cell) for cell in cells}
     given = {column_key(name) for role in (*_EVIDENT, "ignore") for name in listed(getattr(options, role), cells)}
-    evident = sum(any(re.fullmatch(pattern, key) for key in keys) for pattern in _EVIDENT.values())
-    return count_roles(cells, options) + evident + 2 * len(keys & given)
+    evident = {role for role, pattern in _EVIDENT.items() if any(re.fullmatch(pattern, key) for key in keys)}
+    return count_roles(cells, options) + len(evident) + 2 * len(keys & given)
 
 
 def role_counter(options: ReadOptions) -> Callable[[list[str]], int]:
@@ -71,11 +86,12 @@ def lay_out_readings(tables: Sequence[Table], options: ReadOptions) -> list[Read
                 raise missing_column(tables[0], f"has no column {shorten(name)}, which --{role} names")
     layouts = [_lay_out(table, options) for table in tables]
     for table, layout in zip(tables, layouts, strict=True):
-        if all(map(_NUMBER.fullmatch, filter(None, table.columns))) and table.name != "frame":
+        if all(map(NUMBER.fullmatch, filter(None, table.columns))) and table.name != "frame":
             raise InputError(f"{table.name} has no header. Add a first line that names its columns.")
         if layout.channel and not layout.values:
             raise missing_column(table, "has no evident column of values. Name it with --value")
-    return layouts
+        _refuse_own_clocks(table)
+    return [_with_source(table, layout, options) for table, layout in zip(tables, layouts, strict=True)]
 
 
 def holds_readings(table: Table, options: ReadOptions) -> bool:
@@ -93,7 +109,14 @@ def holds_readings(table: Table, options: ReadOptions) -> bool:
     except InputError:
         return False
     others = [column for column in range(len(table.columns)) if column not in known]
-    return bool(layout.values) and all(_holds_numbers(table, column) for column in others)
+    others = [column for column in others if column not in layout.quality]
+    if layout.channel:  # an alarm log may have a tag and its value too
+        return bool(layout.values) and all(holds_numbers(table, column) for column in others)
+    labels = sum(holds_labels(table, column) for column in others)
+    times = [tuple(row[column] for column in layout.time) for row in table.sample]
+    labels -= not layout.source and 2 * len(set(times)) <= len(times) + 2  # one may be the source
+    measured = sum(holds_fractions(table, column) for column in layout.values)
+    return measured > labels if measured else bool(layout.values) and all(holds_numbers(table, c) for c in others)
 
 
 def _lay_out(table: Table, options: ReadOptions) -> ReadingLayout:
@@ -108,29 +131,88 @@ def _lay_out(table: Table, options: ReadOptions) -> ReadingLayout:
             found[role] = evident_columns(table, role, taken + remarks)
         elif role != "channel" or found["value"]:
             found[role] = matching_columns(table, _EVIDENT[role], taken)[:1]
+            if role == "channel":  # InfluxDB's measurement is a group of fields
+                found[role] = matching_columns(table, "field", taken)[:1] or found[role]
         taken += found[role]
-    if not found["time"] and not found["cycle"]:
-        found["time"] = [c for c in range(len(table.columns)) if c not in taken and _holds_dates(table, c)][:1]
+    if not named_columns(table, options.time) and (found["time"] or not found["cycle"]):
+        found["time"] = _time_by_content(table, found["time"], taken)
         taken += found["time"]
     if not found["channel"] and not named_columns(table, options.value):
-        taken += matching_columns(table, _NO_SENSOR, [])
+        taken += matching_columns(table, _NO_SENSOR, []) + _remarks_on_sensors(table)
         found["value"] = sorted({*found["value"], *set(range(len(table.columns))) - set(taken)})
     sources = listed(options.source)
     label = table.stem if SOURCE_IS_FILE in sources else "plant" if SOURCE_IS_PLANT in sources else None
     assumed = not found["source"] and not label
     columns = (found[role] for role in ("area", "cycle", "channel", "value"))
-    return ReadingLayout(found["time"], found["source"], "plant" if assumed else label, assumed, *columns)
+    quality = _quality(table, taken) if found["channel"] else []
+    return ReadingLayout(found["time"], found["source"], "plant" if assumed else label, assumed, *columns, quality)
+
+
+def _time_by_content(table: Table, named: list[int], taken: list[int]) -> list[int]:
+    """Whatever the language of the header: a column of dates, and beside bare dates their times of day."""
+    free = [column for column in range(len(table.columns)) if column not in taken]
+    time = named or list(islice((column for column in free if holds_dates(table, column)), 1))
+    if len(time) != 1:
+        return time or matching_columns(table, _COUNTED_TIME, taken)[:1]
+    beside = [column for column in (time[0] + 1, time[0] - 1) if column in free]
+    if holds_clock_times(table, time[0]):
+        return [column for column in beside if holds_dates(table, column)][:1] + time
+    if holds_dates(table, time[0]) and not any(":" in cell for cell in cells_of(table, time[0])):
+        return time + [column for column in beside if holds_clock_times(table, column)][:1]
+    return time
+
+
+def _quality(table: Table, taken: list[int]) -> list[int]:
+    """In words: the codes differ from one historian to the next."""
+    return [
+        column
+        for column in matching_columns(table, f"{_QUALITY}|status", taken)
+        if any(row[column].lower().startswith(("good", "bad")) for row in table.sample)
+    ][:1]
+
+
+def _remarks_on_sensors(table: Table) -> list[int]:
+    """`flow quality` beside `flow`. Alone, `air quality` is a sensor."""
+    keys = [column_key(name) for name in table.columns]
+    sensors = {key.removesuffix("value") for key in keys}
+    return [c for c, key in enumerate(keys) if key.endswith("quality") and key.removesuffix("quality") in sensors]
+
+
+def _with_source(table: Table, layout: ReadingLayout, options: ReadOptions) -> ReadingLayout:
+    if not layout.source_is_assumed or _is_waived(options.source):
+        return layout
+    taken = [*layout.time, *layout.cycle, *layout.channel, *named_columns(table, options.ignore)]
+    taken += matching_columns(table, _REMARK, []) + layout.quality + (layout.values if layout.channel else [])
+    numbered = matching_columns(table, _IDENTIFIER, taken)
+    candidates = [
+        column
+        for column in range(len(table.columns))
+        if column not in taken and (holds_labels(table, column) or (column in numbered and _is_whole(table, column)))
+    ]
+    if not (source := telling_column(table, layout.time or layout.cycle, layout.channel, candidates)):
+        return layout
+    values = [column for column in layout.values if column not in source]
+    return replace(layout, source=source, source_label=None, source_is_assumed=False, values=values)
+
+
+def _is_whole(table: Table, column: int) -> bool:
+    return all(cell.removesuffix(".0").isdecimal() for cell in cells_of(table, column))
+
+
+def _refuse_own_clocks(table: Table) -> None:
+    """Some trend exports give each sensor a column of times."""
+    clocks = range(0, len(table.columns) - 1, 2)
+    if (
+        len(clocks) > 1
+        and all(holds_dates(table, column) and holds_numbers(table, column + 1) for column in clocks)
+        and any(holds_fractions(table, column + 1) for column in clocks)
+        and any(row[column] != row[0] for row in table.sample for column in clocks if row[column][:1].isdigit())
+    ):
+        raise InputError(
+            f"{table.name} gives each sensor times of its own. Export it with one column of times, or with a row "
+            "for each value."
+        )
 
 
 def _is_waived(names: str | Sequence[str] | None) -> bool:
     return bool({SOURCE_IS_FILE, SOURCE_IS_PLANT, NO_STATE} & set(listed(names)))
-
-
-def _holds_numbers(table: Table, column: int) -> bool:
-    """Sensors also say `Bad` at times."""
-    cells = [row[column] for row in table.sample if row[column]]
-    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
-
-
-def _holds_dates(table: Table, column: int) -> bool:
-    return bool(table.sample) and bool(re.match(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b", table.sample[0][column]))

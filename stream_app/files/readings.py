@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
+import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 from stream_app.files.blocks import read_columns, time_column
-from stream_app.files.numbers import NumberColumn
-from stream_app.files.options import SOURCE_IS_FILE, ReadOptions
+from stream_app.files.numbers import NumberColumn, SwitchColumn
+from stream_app.files.options import ReadOptions
 from stream_app.files.reading_columns import ReadingLayout, lay_out_readings
 from stream_app.files.reading_columns import count_reading_roles as count_reading_roles
 from stream_app.files.report import ReadReport
+from stream_app.files.samples import holds_switches
 from stream_app.files.table import Table
+from stream_app.files.unnamed_sources import refuse_interleaved, refuse_parallel_files
 from stream_app.files.verdicts import BAD_TIME, EMPTY, HEADER, NO_TIME_GIVEN, Verdicts, account
 from stream_app.progress import Progress, part_of, unwatched
 from stream_app.records.durations import SECOND
-from stream_app.records.names import MAX_SOURCES, fault_in, tidy
+from stream_app.records.names import MAX_NAME_LENGTH, MAX_SOURCES, fault_in, tidy
 from stream_app.records.readings import ReadingBatch, Values
 from stream_app.records.times import NO_TIME
 
@@ -41,13 +43,18 @@ def read_readings(
 def read_reading_rows(tables: Sequence[Table], options: ReadOptions, progress: Progress = unwatched) -> ReadingRows:
     """What a long table, or several files, give for one source at one time is one reading."""
     layouts, parts, report = lay_out_readings(tables, options), [], ReadReport(noun="readings")
+    known: dict[str, None] = {}
     for number, (table, layout) in enumerate(zip(tables, layouts, strict=True)):
         part, its_report = _read_table(table, layout, options, part_of(progress, "Reading", number, len(tables)))
-        parts.append(part)
+        if layout.source_is_assumed and layout.time + layout.cycle and len(np.unique(part.time)) < len(part):
+            refuse_interleaved(table.name, part, _repeats(part, bool(layout.channel)))
+        parts.append(msgspec.structs.replace(part, values=part.values.spelt_as(known)))
+        known |= dict.fromkeys(parts[-1].values.channel_names)
         report.add(its_report)
     if not any(len(part.values.value) for part in parts):
-        raise InputError(f"{', '.join(table.name for table in tables[:3])} holds no readings. {report.summary()}")
-    _refuse_parallel_files([part for part, layout in zip(parts, layouts, strict=True) if layout.source_is_assumed])
+        names = ", ".join(table.name for table in tables[:3])
+        raise InputError(" ".join([f"{names} holds no readings.", *(report.notes[:1] or [report.summary()])]))
+    refuse_parallel_files([part for part, layout in zip(parts, layouts, strict=True) if layout.source_is_assumed])
     rows = ReadingBatch.join(parts)
     if len(rows.source_names) > MAX_SOURCES:
         raise InputError(f"There are {len(rows.source_names):,} sources; the limit is {MAX_SOURCES:,}. Check --source.")
@@ -64,15 +71,23 @@ def read_reading_rows(tables: Sequence[Table], options: ReadOptions, progress: P
 def _read_table(
     table: Table, layout: ReadingLayout, options: ReadOptions, progress: Callable[[float], None]
 ) -> tuple[ReadingBatch, ReadReport]:
-    times, groups = time_column(table, layout.time, options), [layout.source, layout.area, layout.channel]
-    parsers = [(c, NumberColumn(table.name, table.columns[c], table.decimal)) for c in layout.values + layout.cycle]
-    source, area, channel = read_columns(table, [(layout.time, times)], groups, progress, parsers)
+    times, groups = (
+        time_column(table, layout.time, options),
+        [layout.source, layout.area, layout.channel, layout.quality],
+    )
+    parsers = [(column, _parser(table, column)) for column in layout.values + layout.cycle]
+    source, area, channel, quality = read_columns(table, [(layout.time, times)], groups, progress, parsers)
     numbers = [parser.settle() for _, parser in parsers]
     cycle = numbers.pop() if layout.cycle else None
+    if layout.quality:
+        is_bad = quality.rows_where(lambda word: word.lower().startswith("bad"))
+        numbers = [np.where(is_bad, np.nan, column) for column in numbers]
     sensors = [(tidy(table.columns[c]), x) for c, x in zip(layout.values, numbers, strict=True) if np.isfinite(x).any()]
     if len(names := [name for name, _ in sensors]) > len(set(names)):
         twice = shorten(max(names, key=names.count))
         raise InputError(f"{table.name} has several columns named {twice}. Give each sensor a name of its own.")
+    if any(len(name) > MAX_NAME_LENGTH for name in names):
+        raise InputError(f"{table.name} has a column name of more than {MAX_NAME_LENGTH} characters. Shorten it.")
     count = len(source.codes)
     values = Values.of_table(np.column_stack([np.empty((count, 0)), *(column for _, column in sensors)]), names, cycle)
 
@@ -106,22 +121,9 @@ def _read_table(
     return batch, report
 
 
-def _refuse_parallel_files(sourceless: list[ReadingBatch]) -> None:
-    """Files may overlap where they agree, as exports of one source do."""
-    spans = [(part.time.min(), part.time.max(), part) for part in sourceless if len(part)]
-    for (start, end, part), (other_start, other_end, other) in combinations(spans, 2):
-        if start < other_end and other_start < end:
-            names = sorted({*part.values.channel_names} & {*other.values.channel_names})
-            ours, theirs = (
-                np.sort(side.take((side.time > max(start, other_start)) & (side.time < min(end, other_end)))
-                        .values.to_table(names), axis=0)
-                for side in (part, other)
-            )  # fmt: skip
-            if names and not np.array_equal(ours, theirs, equal_nan=True):
-                raise InputError(
-                    "These files have no evident source column, and give the same sensors other values at the same "
-                    f"time. Give --source {SOURCE_IS_FILE} if each is a source of its own, or the column's name."
-                )
+def _parser(table: Table, column: int) -> NumberColumn:
+    kind = SwitchColumn if holds_switches(table, column) else NumberColumn
+    return kind(table.name, table.columns[column], table.decimal)
 
 
 def _repeats(part: ReadingBatch, is_long: bool) -> Array:

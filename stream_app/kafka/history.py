@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 from confluent_kafka import TopicPartition
 
+from stream_app.errors import InputError
 from stream_app.kafka.clients import PATIENCE, Clients, Record, read_until
 from stream_app.kafka.journal import MAX_ENTRY_BYTES
 from stream_app.records.batch import AlarmBatch
@@ -24,6 +25,13 @@ def history_records(topic: str, batch: AlarmBatch) -> Iterator[Record]:
     else:
         for half in batch.slices((len(batch) + 1) // 2):
             yield from history_records(topic, half)
+
+
+def history_batch(stored: bytes) -> AlarmBatch:
+    batch = unpack("history", FORMAT_VERSION, stored, AlarmBatch)
+    if not batch.is_whole():
+        raise InputError("the history is damaged (a batch's parts do not agree)")
+    return batch
 
 
 def history_end(clients: Clients) -> int:
@@ -45,10 +53,7 @@ def read_history(clients: Clients, end: int) -> AlarmBatch:
         while end > low and sum(map(len, parts)) < MAX_TRAINING_ALARMS:
             start = max(low, end - stretch)
             consumer.assign([TopicPartition(topic, 0, start)])
-            batches = (
-                unpack("history", FORMAT_VERSION, message.value() or b"", AlarmBatch)
-                for message in read_until(consumer, end)
-            )
+            batches = (history_batch(message.value() or b"") for message in read_until(consumer, end))
             earlier = []
             while group := list(islice(batches, 100)):
                 earlier.append(AlarmBatch.join(group))

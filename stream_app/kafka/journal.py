@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
+from stream_app.errors import InputError
 from stream_app.records.batch import AlarmBatch
-from stream_app.records.packing import pack, unpack
+from stream_app.records.packing import is_column, pack, unpack
 
 FORMAT_VERSION = 1
 MAX_ENTRY_BYTES = 800_000
@@ -45,4 +46,12 @@ class Entry(msgspec.Struct):
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Entry":
-        return unpack("journal", FORMAT_VERSION, stored, cls)
+        entry = unpack("journal", FORMAT_VERSION, stored, cls)
+        if not (
+            entry.batch.is_whole()
+            and is_column(entry.input, len(entry.batch), 0, len(entry.inputs))
+            and is_column(entry.offset, len(entry.batch))
+            and all(0 <= report.input < len(entry.inputs) for report in entry.reports)
+        ):
+            raise InputError("the journal is damaged (an entry's parts do not agree)")
+        return entry

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_app.kafka.fields import Scalar
 from stream_app.records.names import encode, fault_in, tidy
-from stream_app.records.readings import Values, to_numbers
+from stream_app.records.readings import Values, to_cycles, to_numbers
 
 
 def gather_values(
@@ -27,6 +27,6 @@ def gather_values(
     faults = [fault_in(name, "channel") for name in names]
     for cell in np.flatnonzero(np.array(list(map(bool, faults)), bool)[channel]).tolist():
         problems[int(owner[cell])] = faults[channel[cell]] or ""
-    finite, cycle = np.isfinite(value), to_numbers(cycles)
+    finite, cycle = np.isfinite(value), to_cycles(to_numbers(cycles))
     starts = np.searchsorted(owner[finite], np.arange(len(rows) + 1))
-    return Values(starts, channel[finite], value[finite], np.where(np.isfinite(cycle), cycle, np.nan), names), problems
+    return Values(starts, channel[finite], value[finite], cycle, names), problems

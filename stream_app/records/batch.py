@@ -9,6 +9,7 @@ import numpy as np
 
 from stream_app.compiled import Array
 from stream_app.records.names import areas_of, compact, encode, unite
+from stream_app.records.packing import FAR, is_column
 from stream_app.records.readings import ReadingBatch, Values
 
 
@@ -83,6 +84,18 @@ class AlarmBatch(msgspec.Struct, frozen=True, eq=False):
         part = self if len(rows) == len(self) else self.take(rows)
         values = Values.none(len(rows)) if part.values is None else part.values
         return ReadingBatch(part.time, part.source, self.source_names, values, self.source_areas), rows
+
+    def is_whole(self) -> bool:
+        """For what was unpacked: kernels check no bounds."""
+        rows = self.time.size
+        return (
+            self.time.dtype == np.int64
+            and is_column(self.time, rows, -FAR, FAR)
+            and is_column(self.source, rows, 0, len(self.source_names))
+            and is_column(self.alarm, rows, 0, len(self.alarm_names))
+            and len(self.source_areas) in (0, len(self.source_names))
+            and (self.values is None or self.values.is_whole(rows))
+        )
 
     def without_values(self) -> Self:
         return msgspec.structs.replace(self, values=None)

@@ -1,7 +1,7 @@
 """Names of sources, alarms and channels, and columns of codes into lists of them."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,13 @@ MAX_ALARM_TYPES = 100_000
 def tidy(name: str) -> str:
     """One spelling for names that look the same: no padding, plain spaces, and accents composed."""
     return unicodedata.normalize("NFC", name.replace("\0", "").replace("\xa0", " ").strip())
+
+
+def respelt(names: Sequence[str], known: Iterable[str]) -> list[str]:
+    """Each sensor as `known` spells it, if they differ only in letter case. Not so symbols: `T` is not `t`."""
+    exact = dict.fromkeys(known)
+    spellings = {name.casefold(): name for name in reversed(exact) if len(name) > 2}
+    return [name if name in exact else spellings.get(name.casefold(), name) for name in names]
 
 
 def fault_in(name: str, role: str) -> str | None:

@@ -10,6 +10,9 @@ from stream_app.records.envelope import seal, unseal
 
 Value = TypeVar("Value")
 
+FAR = 1 << 54
+"""No stored time, in microseconds, is so far from the epoch: 570 years."""
+
 _ARRAY_TYPES = ("|b1", "<i4", "<i8", "<f8", "<f4", "|u1", "<i2")
 
 
@@ -22,6 +25,11 @@ def unpack(kind: str, version: int, sealed: bytes, value_type: type[Value]) -> V
         return msgspec.msgpack.decode(unseal(kind, version, sealed), type=value_type, dec_hook=_unpack_array)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise InputError(f"the {kind} is damaged ({error})") from None
+
+
+def is_column(array: np.ndarray, length: int, low: float = -np.inf, end: float = np.inf, kind: str = "i") -> bool:
+    """Whether what was unpacked is a column of whole numbers (or of another `kind`) from `low` to before `end`."""
+    return array.shape == (length,) and array.dtype.kind == kind and bool(((array >= low) & (array < end)).all())
 
 
 def _pack_array(array: Any) -> tuple[object, ...]:

@@ -1,14 +1,17 @@
 """Sensor readings in columns."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.records.names import areas_of, compact, unite
+from stream_app.records.names import areas_of, compact, encode, respelt, unite
+from stream_app.records.packing import is_column
+
+MAX_CYCLE = 1e15
 
 
 def to_number(value: Any) -> float:
@@ -24,6 +27,11 @@ def to_numbers(values: list[Any]) -> Array:
         return np.fromiter(values, np.float64, len(values))
     except (TypeError, ValueError, OverflowError):
         return np.fromiter(map(to_number, values), np.float64, len(values))
+
+
+def to_cycles(numbers: Array) -> Array:
+    """What no counter reaches is a placeholder, or noise."""
+    return np.where(np.abs(numbers) <= MAX_CYCLE, numbers, np.nan)
 
 
 class Values(msgspec.Struct, frozen=True, eq=False):
@@ -44,7 +52,7 @@ class Values(msgspec.Struct, frozen=True, eq=False):
         present = np.isfinite(table)
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
         channel = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)[present]
-        cycle = np.full(len(table), np.nan) if cycle is None else np.array(cycle, np.float64)
+        cycle = np.full(len(table), np.nan) if cycle is None else to_cycles(np.asarray(cycle, np.float64))
         return cls(starts, channel, np.asarray(table[present], np.float64), cycle, list(channel_names))
 
     @classmethod
@@ -69,6 +77,26 @@ class Values(msgspec.Struct, frozen=True, eq=False):
         else:
             cells = np.repeat(firsts - starts[:-1], counts) + np.arange(starts[-1])
         return type(self)(starts, self.channel[cells], self.value[cells], self.cycle[rows], self.channel_names)
+
+    def is_whole(self, rows: int) -> bool:
+        """For what was unpacked."""
+        cells = self.value.size
+        return (
+            is_column(self.starts, rows + 1, 0, cells + 1)
+            and (self.starts[0], self.starts[-1]) == (0, cells)
+            and bool((self.starts[1:] >= self.starts[:-1]).all())
+            and is_column(self.channel, cells, 0, len(self.channel_names))
+            and (self.value.shape, self.cycle.shape) == ((cells,), (rows,))
+            and self.value.dtype == self.cycle.dtype == np.float64
+            and bool(np.isfinite(self.value).all())
+        )
+
+    def spelt_as(self, known: Iterable[str]) -> Self:
+        """With the letter case that its channels have in `known`."""
+        if (spelt := respelt(self.channel_names, known)) == self.channel_names:
+            return self
+        codes, names = encode(spelt)
+        return msgspec.structs.replace(self, channel=codes[self.channel], channel_names=names)
 
     def compact(self) -> Self:
         """With just the names in use."""
