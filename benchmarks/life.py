@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.common import PUBLIC_DATA, best_of, show
 from benchmarks.peers.life_sketch import predict_last_cycles
-from stream_app.engine.replay import replay_log
+from stream_app.engine.plant import Plant
 from stream_app.engine.rulebook import Rulebook
-from stream_app.engine.settings import EngineSettings
+from stream_app.engine.settings import EngineSettings, SensorSettings
 from stream_app.files.model_parts import with_parts
 from stream_app.files.nasa import read_true_lives
 from stream_app.files.runs import read_nasa
@@ -21,6 +21,7 @@ from stream_app.life.training import train_life_model
 from stream_app.life.watcher import HealthWatcher
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.durations import SECOND
+from stream_app.records.health import Health
 from stream_app.simulator.log import START
 
 CAP, SEEDS = 125, 5
@@ -65,11 +66,17 @@ def speed(model, readings):
     seconds, whole = best_of(3, lambda: LifeTracker(model).process(readings))
     assert all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in zip(streamed, whole, strict=True))
     show("estimates, equal in batches and at once", f"{len(readings) / seconds:,.0f} readings/s")
-    seconds, _ = best_of(3, lambda: HealthWatcher(model, HealthSettings()).process(readings))
+    seconds, (messages, _, _) = best_of(3, lambda: HealthWatcher(model, HealthSettings()).process(readings))
     show("health messages", f"{len(readings) / seconds:,.0f} readings/s")
     log, rulebook = AlarmBatch.of_readings(readings), Rulebook(with_parts(None, life=model)[0], EngineSettings())
-    seconds, _ = best_of(3, lambda: list(replay_log(log, rulebook)))
-    show("through the engine, with its defaults", f"{len(readings) / seconds:,.0f} readings/s")
+
+    def through_the_engine():
+        plant = Plant(rulebook, SensorSettings())
+        return [notice for batch in log.slices(1 << 14) for notice in plant.process(batch).notices]
+
+    seconds, notices = best_of(3, through_the_engine)
+    assert [notice for notice in notices if isinstance(notice, Health)] == messages
+    show("through the engine, which also scores anomalies", f"{len(readings) / seconds:,.0f} readings/s")
 
 
 def histories(path):

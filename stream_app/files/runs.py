@@ -47,7 +47,7 @@ def read_histories(
     progress: Progress = unwatched,
 ) -> tuple[Histories, ReadReport, str]:
     """Also says what told failed units from running ones. With `start_new`, sources begin as new units."""
-    tables = list(map(_as_nasa, tables))
+    tables = list(map(as_nasa, tables))
     if len(tables) > 1 and not options.source and all(isinstance(table, NasaTable) for table in tables):
         options = dataclasses.replace(options, source=[SOURCE_IS_FILE, COLUMNS[0]])  # each file counts from 1
     answers = [table.columns[column] for table in tables for column in matching_columns(table, _ANSWERS, [])]
@@ -77,7 +77,8 @@ def _refuse_mixed_units(readings: ReadingBatch) -> None:
             )
 
 
-def _as_nasa(table: Table) -> Table:
+def as_nasa(table: Table) -> Table:
+    """The table itself, unless it is a text file without a header."""
     if not isinstance(table, DelimitedFile) or not (width := headerless_width(table.text)):
         return table
     if width != len(COLUMNS):
