@@ -17,7 +17,7 @@ from stream_app.records.batch import AlarmBatch
 from tests.live.harness import wait_for
 from tests.support import FOREWARN
 
-SIZES = (2_000, 100_000, 1_000_000)
+SIZES = (5_000, 100_000, 1_000_000)
 TOO_STEEP = 15  # times the time or the memory, for ten times the rows
 
 # Each job as a command, and as a call on frames. They run in this order, in the folder of their inputs.

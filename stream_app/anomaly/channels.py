@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_app.anomaly.state import State
+from stream_app.anomaly.state import State, copy_state
 from stream_app.compiled import Array, kernel
 from stream_app.records.readings import Values
 
@@ -38,7 +38,7 @@ class Channels:
         """Only these sources, with no room to spare."""
         counts = self.state.sources["channels"][kept]
         state = State.empty(len(kept), int(counts.sum()), self.state.rings.shape[1])
-        self._copy(kept, state, np.arange(len(kept)), np.cumsum(counts) - counts)
+        _copy(list(self.state), kept, state, np.arange(len(kept)), np.cumsum(counts) - counts)
         in_use, state.channels["name"] = np.unique(state.channels["name"], return_inverse=True)
         return Channels(state, [self.source_names[n] for n in kept.tolist()], [self.names[n] for n in in_use.tolist()])
 
@@ -75,7 +75,7 @@ class Channels:
             self._grow(needed)
         sources = self.state.sources
         counts = sources["channels"][owners] + more
-        self._copy(owners, self.state, _NOTHING, self._end + np.cumsum(counts) - counts)
+        _copy(list(self.state), owners, self.state, _NOTHING, self._end + np.cumsum(counts) - counts)
         new_places = _ranges(sources["first"][owners] + sources["channels"][owners], more)
         self.state.channels["name"][new_places] = [name for names in added.values() for name in names]
         sources["channels"][owners], self._end = counts, self._end + needed
@@ -84,16 +84,17 @@ class Channels:
         """Zeros take no memory until they are written, so there can be plenty."""
         counts, everyone = self.state.sources["channels"], np.flatnonzero(self.state.sources["channels"])
         self._end = int(counts.sum())
-        grown = State.empty(2 * len(self.sources), 2 * self._end + needed, self.state.rings.shape[1])
-        self._copy(everyone, grown, everyone, (np.cumsum(counts) - counts)[everyone])
-        self.state = grown
+        old = list(self.state)
+        self.state = State.empty(2 * len(self.sources), 2 * self._end + needed, self.state.rings.shape[1])
+        _copy(old, everyone, self.state, everyone, (np.cumsum(counts) - counts)[everyone])
 
-    def _copy(self, sources: Array, target: State, numbers: Array, firsts: Array) -> None:
-        """The channels of sources to start at `firsts`; and the sources too, if they are given `numbers`."""
-        status = self.state.sources[sources]
-        channels = _ranges(status["first"], status["channels"]), _ranges(firsts, status["channels"])
-        self.state.copy_to(target, (sources[: len(numbers)], numbers), channels)
-        target.sources["first"][numbers if len(numbers) else sources] = firsts
+
+def _copy(arrays: list[Array], sources: Array, target: State, numbers: Array, firsts: Array) -> None:
+    """The channels of sources to start at `firsts`; and the sources too, if they are given `numbers`."""
+    status = arrays[0][sources]
+    channels = _ranges(status["first"], status["channels"]), _ranges(firsts, status["channels"])
+    copy_state(arrays, target, (sources[: len(numbers)], numbers), channels)
+    target.sources["first"][numbers if len(numbers) else sources] = firsts
 
 
 def _number(name: str, numbers: dict[str, int], names: list[str]) -> int:

@@ -106,14 +106,18 @@ class State(NamedTuple):
         self.sources[source], channels[:] = 0, 0
         self.sources[source]["first"], self.sources[source]["channels"], channels["name"] = first, count, names
 
-    def copy_to(self, other: "State", sources: tuple[Array, Array], channels: tuple[Array, Array]) -> None:
-        """Each pair has the places here, and those there."""
-        dimensions = tuple((places[:, None] * FEATURES + np.arange(FEATURES)).ravel() for places in channels)
-        places = [sources] * self._fields.index("channels") + [channels] * 2
-        for position, (ours, theirs) in enumerate(zip(self, other, strict=True)):
-            here, there = places[position] if position < len(places) else dimensions
-            for start in range(0, len(here), 4096):  # in parts, or each array would be held thrice
-                theirs[there[start : start + 4096]] = ours[here[start : start + 4096]]
+
+def copy_state(arrays: list[Array], target: State, sources: tuple[Array, Array], channels: tuple[Array, Array]) -> None:
+    """Each pair has the places in a state's arrays, and those in the target.
+
+    The list is emptied on the way, so that a state which is no longer needed is not held twice.
+    """
+    dimensions = tuple((places[:, None] * FEATURES + np.arange(FEATURES)).ravel() for places in channels)
+    places = [sources] * State._fields.index("channels") + [channels] * 2
+    for position, copy in enumerate(target):
+        array, (here, there) = arrays.pop(0), places[position] if position < len(places) else dimensions
+        for start in range(0, len(here), 4096):
+            copy[there[start : start + 4096]] = array[here[start : start + 4096]]
 
 
 @inlined
