@@ -20,10 +20,10 @@ _SHOW_CURSOR = b"\x1b[?25h\n"  # progress bars hide it
 def stop_at_signals() -> None:
     heard, told = socket.socketpair()
     told.setblocking(False)
-    signal.set_wakeup_fd(told.detach())
+    signal.set_wakeup_fd(told.fileno())
     for number in _SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, lambda number, _: told.send(bytes([number])))  # for when a server has the wakeup
     threading.Thread(target=_wait, args=[heard], name="signals", daemon=True).start()
 
 

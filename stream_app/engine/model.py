@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from stream_app.audit.patterns import FloodPattern
+from stream_app.audit.patterns import MAX_PATTERNS, FloodPattern
 from stream_app.engine.settings import LONGEST_WINDOW, SHORTEST_WINDOW
 from stream_app.engine.symptoms import Level
 from stream_app.life.model import LifeModel
@@ -42,7 +42,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     training: Training
     rules: list[Rule]
     forecasts: list[Forecast]
-    floods: list[FloodPattern] = []
+    floods: Annotated[list[FloodPattern], msgspec.Meta(max_length=MAX_PATTERNS)] = []
     symptoms: list[str] = []  # those that the rules were mined with
     levels: list[Level] = []
     life: LifeModel | None = None
@@ -50,6 +50,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
 
     def __post_init__(self) -> None:
         biases = {forecast.horizon: forecast.biases for forecast in self.forecasts}
+        if len(biases) < len(self.forecasts) or any(horizon.length < 1 for horizon in biases):
+            raise ValueError("a horizon is empty, or is there twice")
         if not all(rule.alarm in biases.get(rule.horizon, ()) for rule in self.rules):
             raise ValueError("a rule has no forecast")
 

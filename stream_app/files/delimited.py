@@ -137,6 +137,8 @@ class DelimitedFile:
         count, last = 0, "\n"
         with self.text.open() as text:
             while block := text.read(MAX_LINE_BYTES):
+                if len(block) == MAX_LINE_BYTES and "\n" not in block:
+                    raise csv.Error
                 count, last = count + block.count("\n"), block[-1]
         return count + (last != "\n")
 

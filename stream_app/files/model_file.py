@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from stream_app.engine.model import Model
+from stream_app.engine.model import FORMAT_VERSION, Model
 from stream_app.errors import InputError
 from stream_app.files.atomic import replacing
+from stream_app.records.envelope import HEADER_BYTES, read_header
 
 MAX_MODEL_BYTES = 1 << 30
 
@@ -16,10 +17,20 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(path: Path) -> Model:
     try:
-        if path.stat().st_size > MAX_MODEL_BYTES:
-            raise InputError("it is larger than a model can be (1 GiB)")
-        return Model.from_bytes(path.read_bytes())
+        _check_size(path.stat().st_size)
+        with path.open("rb") as stream:
+            stored = bytearray(stream.read(HEADER_BYTES))
+            read_header("model", FORMAT_VERSION, bytes(stored))
+            while block := stream.read(1 << 20):  # a pipe does not tell its size
+                stored += block
+                _check_size(len(stored))
+        return Model.from_bytes(bytes(stored))
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
     except InputError as error:
         raise InputError(f"Cannot load {path}: {error}. `forewarn train` makes a new model.") from None
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_MODEL_BYTES:
+        raise InputError(f"it is larger than a model can be ({MAX_MODEL_BYTES >> 30} GiB)")

@@ -30,6 +30,8 @@ class ParquetTable:
             self._metadata = metadata = file.metadata
             self._fields = list(self._leaves(file.schema_arrow, ()))
             check_width(name, metadata.num_columns)
+            if not self._fields:
+                raise InputError(f"{name} is empty: it has no column of text, numbers or times.")
             groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
             cells = sum(group.num_rows for group in groups) * max(metadata.num_columns, _ROW_BYTES)
             check_expansion(name, self._size, max(cells, sum(group.total_byte_size for group in groups)))

@@ -28,10 +28,11 @@ from stream_app.files.samples import (
 from stream_app.files.table import Table
 from stream_app.files.unnamed_sources import telling_column
 
+_CHANNEL = "channel|sensor|tag|signal|parameter|var(iable)?|metric|measurement|point|item"
 _EVIDENT = {
     "area": "(plant)?area(id|name)?",
     "cycle": "(time(in)?)?cycles?(no|nr|number)?",
-    "channel": "(channel|sensor|tag|signal|parameter|var(iable)?|metric|measurement|point|item)(id|name|path)?|name|field",
+    "channel": f"({_CHANNEL})(id|name|path)?|name|field",
     "value": "(sensor|process|tag|var|float|double|numeric)?value|val|reading|pv",
 }
 _NAMED = ("time", "source", *_EVIDENT, "ignore")
@@ -143,9 +144,9 @@ def _lay_out(table: Table, options: ReadOptions) -> ReadingLayout:
     sources = listed(options.source)
     label = table.stem if SOURCE_IS_FILE in sources else "plant" if SOURCE_IS_PLANT in sources else None
     assumed = not found["source"] and not label
-    columns = (found[role] for role in ("area", "cycle", "channel", "value"))
-    quality = _quality(table, taken) if found["channel"] else []
-    return ReadingLayout(found["time"], found["source"], "plant" if assumed else label, assumed, *columns, quality)
+    found["quality"] = _quality(table, taken) if found["channel"] else []
+    columns = (found[role] for role in ("area", "cycle", "channel", "value", "quality"))
+    return ReadingLayout(found["time"], found["source"], "plant" if assumed else label, assumed, *columns)
 
 
 def _time_by_content(table: Table, named: list[int], taken: list[int]) -> list[int]:

@@ -97,7 +97,7 @@ def _read_table(
         blank[np.concatenate(times.blank)] = True
     elif cycle is not None:
         blank = ~(np.abs(cycle) < 1e9)
-        time = np.where(blank, 0, cycle * SECOND).astype(np.int64)
+        time = (np.where(blank, 0, cycle) * SECOND).astype(np.int64)
     else:
         time, blank = (np.cumsum(~no_values) - 1) * SECOND, no_values
     verdicts.mark(blank & no_values, EMPTY)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from stream_app.errors import InputError, shorten
+from stream_app.files.limits import MAX_LINE_BYTES
 from stream_app.records.batch import AlarmBatch
 
 _LINE = re.compile(r"\s*(\S+)\s+(-?\d{1,15})\s+(\d{1,9})\s+(\S.*)")
@@ -23,7 +24,9 @@ def read_sequence_file(path: Path) -> AlarmBatch:
     sequences: list[str] = []
     items: list[str] = []
     with path.open(encoding="utf-8-sig", errors="backslashreplace") as text:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 1), ""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(f"{path}, line {number}: it is longer than {MAX_LINE_BYTES >> 20} MiB, the limit.")
             if line.isspace():
                 continue
             fields = _LINE.match(line)

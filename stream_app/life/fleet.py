@@ -7,6 +7,7 @@ from stream_app.compiled import Array
 from stream_app.life.deviations import hold_settings
 from stream_app.life.runs import Run, natural_order
 
+_LARGEST = 1e100  # beyond it a value is a placeholder, and its square would overflow
 _STAGES = ((0.0, 0.15), (0.4, 0.55), (0.85, 1.0))
 
 
@@ -16,6 +17,7 @@ class Fleet:
         names = {name for run in runs for name in run.readings.values.compact().channel_names}
         self.channels = sorted(names, key=natural_order)
         self.table = np.concatenate([run.readings.values.to_table(self.channels) for run in runs])
+        self.table[np.abs(self.table) > _LARGEST] = np.nan
         ends = np.cumsum([len(run.readings) for run in runs])
         self.rows = [slice(end - len(run.readings), end) for run, end in zip(runs, ends, strict=True)]
         self.run_of_row = np.repeat(np.arange(len(runs)), np.diff(ends, prepend=0))

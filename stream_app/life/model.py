@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from stream_app.life.layout import GRADES, Column, feature_count
 from stream_app.records.envelope import checksum
 from stream_app.records.packing import pack
+
+Length = Annotated[float, msgspec.Meta(ge=1e-100, le=1e100)]
 
 
 def require(array: np.ndarray, *shape: int, dtype: type = np.float64) -> None:
@@ -48,7 +50,7 @@ class Gauge(msgspec.Struct, frozen=True, eq=False):
     limits: np.ndarray  # the lowest and the highest believable deviation of each sensor
     shares: np.ndarray  # of all that the sensors say, by sensor
     index: np.ndarray  # the health index: a weight for each factor, then a constant
-    typical_life: float
+    typical_life: Length
     interval: float  # between a unit's readings
     density: float  # whole readings in a unit of life
 
@@ -112,6 +114,7 @@ class Bands(msgspec.Struct, frozen=True, eq=False):
     over: np.ndarray
 
     def __post_init__(self) -> None:
+        require(self.estimates, self.estimates.size)
         for array in (self.under, self.over):
             require(array, GRADES, len(self.estimates))
 
@@ -142,7 +145,7 @@ class LifeTraining(msgspec.Struct, frozen=True):
 
 class LifeModel(msgspec.Struct, frozen=True, eq=False, dict=True):
     unit: Literal["cycles", "hours"]
-    cap: float  # an estimate of this much means "at least"
+    cap: Length  # an estimate of this much means "at least"
     gauge: Gauge
     estimator: Learnt | Trend
     bands: Bands

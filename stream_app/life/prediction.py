@@ -10,7 +10,6 @@ from stream_app.life.alike import Alike, most_alike
 from stream_app.life.explaining import driving_sensors, notes, rounded, some_of
 from stream_app.life.model import LifeModel
 from stream_app.life.runs import Histories, rows_by_source
-from stream_app.life.spelling import respelt
 from stream_app.life.tracker import Estimates, LifeTracker
 
 _REMOVED = "No estimate: the unit was replaced after its last reading."
@@ -60,7 +59,7 @@ class Outlook:
 
 def track(model: LifeModel, histories: Histories) -> Estimates:
     """What the stream gives for these readings. Refuses those that the model can say nothing of."""
-    channels = respelt(histories.readings.values, model.gauge.channels).channel_names
+    channels = histories.readings.values.spelt_as(model.gauge.channels).channel_names
     if not set(channels) & set(model.gauge.sensors):
         raise InputError(
             f"The readings have none of the model's sensors ({some_of(model.gauge.sensors)}), but {some_of(channels)}. "

@@ -14,7 +14,6 @@ from stream_app.life.evidence import grades, refusals
 from stream_app.life.features import blank_history, follow
 from stream_app.life.layout import AVERAGES, Column, Fault, Grade
 from stream_app.life.model import LifeModel
-from stream_app.life.spelling import respelt
 from stream_app.life.units import StoredUnits, Units
 from stream_app.records.packing import pack, unpack
 from stream_app.records.readings import ReadingBatch
@@ -92,7 +91,7 @@ class LifeTracker:
 
     def _process(self, batch: ReadingBatch, replaced: Array) -> Estimates:
         """Readings that say nothing to this model leave no trace in the state."""
-        table = respelt(batch.values, self.model.gauge.channels).to_table(self.model.gauge.channels)
+        table = batch.values.spelt_as(self.model.gauge.channels).to_table(self.model.gauge.channels)
         telling = ~np.isnan(table).all(axis=1) | replaced
         if self.model.unit == "cycles":
             telling |= np.isfinite(batch.values.cycle)

@@ -5,6 +5,7 @@ import re
 
 from stream_app.errors import InputError
 
+HEADER_BYTES = 200
 _HEADER = re.compile(rb"forewarn ([a-z]+) (\d{1,9}) ([^\n]*)\n")
 
 
@@ -16,9 +17,9 @@ def seal(kind: str, version: int, content: bytes) -> bytes:
     return f"forewarn {kind} {version} {checksum(content)}\n".encode() + content
 
 
-def unseal(kind: str, version: int, sealed: bytes) -> bytes:
-    """The content, if it is whole, of this kind and of a format that this release reads."""
-    header = _HEADER.match(sealed[:200])
+def read_header(kind: str, version: int, sealed: bytes) -> re.Match[bytes]:
+    """If it is of this kind, and of a format that this release reads."""
+    header = _HEADER.match(sealed[:HEADER_BYTES])
     if not header or header[1] != kind.encode():
         raise InputError(f"not a Forewarn {kind}, or its first line is damaged")
     if int(header[2]) > version:
@@ -26,6 +27,12 @@ def unseal(kind: str, version: int, sealed: bytes) -> bytes:
             f"a newer Forewarn wrote this {kind} (format {int(header[2])}; this release reads up to {version}). "
             "Upgrade Forewarn"
         )
+    return header
+
+
+def unseal(kind: str, version: int, sealed: bytes) -> bytes:
+    """The content, if it is whole."""
+    header = read_header(kind, version, sealed)
     content = sealed[header.end() :]
     if checksum(content).encode() != header[3]:
         raise InputError(f"the {kind} is damaged or cut short (its checksum does not match)")

@@ -1,7 +1,9 @@
 """Names of sources, alarms and channels, and columns of codes into lists of them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,10 +20,19 @@ def tidy(name: str) -> str:
 
 
 def respelt(names: Sequence[str], known: Iterable[str]) -> list[str]:
-    """Each sensor as `known` spells it, if they differ only in letter case. Not so symbols: `T` is not `t`."""
-    exact = dict.fromkeys(known)
-    spellings = {name.casefold(): name for name in reversed(exact) if len(name) > 2}
-    return [name if name in exact else spellings.get(name.casefold(), name) for name in names]
+    """Each sensor as `known` spells it: `Bearing Temperature` is `bearing_temperature`, unless that leaves a choice."""
+    spellings: dict[tuple[str, ...], set[str]] = {}
+    for name in known:
+        spellings.setdefault(_sensor_key(name), set()).add(name)
+    choices = (spellings.get(_sensor_key(name), ()) if spellings else () for name in names)
+    return [min(found) if len(found) == 1 else name for name, found in zip(names, choices, strict=True)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _sensor_key(name: str) -> tuple[str, ...]:
+    """Letters, whole numbers and signs: `T1.1` is not `T11`, nor `V+` `V-`. A symbol keeps its case: `T` is not `t`."""
+    parts = tuple(re.findall(r"\d+|[^\W\d_]|[+%]|-$", name.casefold()))
+    return parts if len(parts) > 1 else (name,)
 
 
 def fault_in(name: str, role: str) -> str | None:

@@ -92,7 +92,7 @@ class Values(msgspec.Struct, frozen=True, eq=False):
         )
 
     def spelt_as(self, known: Iterable[str]) -> Self:
-        """With the letter case that its channels have in `known`."""
+        """With its channels spelt as in `known`."""
         if (spelt := respelt(self.channel_names, known)) == self.channel_names:
             return self
         codes, names = encode(spelt)
