@@ -66,6 +66,11 @@ def test_sensors_that_tell_nothing_leave_the_model_as_it_would_be():
     assert trained(run.events()).id == trained(run.alarms).id
 
 
+def test_sensors_tell_nothing_merely_by_being_read_while_the_machine_runs():
+    events = simulate_sensors(10, 20, seed=3, telling=False).events()
+    assert trained(events.take(events.time % DAY < DAY // 2)).symptoms == []
+
+
 def test_a_level_is_a_symptom_once_in_each_window_that_shows_it():
     readings = temperatures((1, 70), (2, 83), (3, 90), (12, 85), (21, 82), (35, 99))
     events = observe_symptoms(readings, hot_model(), SensorSettings(), unwatched)

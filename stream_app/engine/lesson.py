@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from stream_app.engine.levels import candidate_levels, observe_symptoms
+from stream_app.engine.levels import candidate_levels, observe_symptoms, with_measured_windows
 from stream_app.engine.model import Model
 from stream_app.engine.settings import SensorSettings
 from stream_app.engine.symptoms import Level
@@ -58,7 +58,8 @@ class Lesson:
         observer = msgspec.structs.replace(
             Model.without_rules(window), levels=levels, life=self.base and self.base.life
         )
-        return alarms_in_service(observe_symptoms(self.log, observer, self.sensors, progress)), levels
+        events = observe_symptoms(self.log, observer, self.sensors, progress)
+        return alarms_in_service(with_measured_windows(events, self.log, window)), levels
 
     def train(self, progress: Progress) -> Model:
         """With groups, it also trains without them, to say what they gained and lost."""

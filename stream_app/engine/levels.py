@@ -14,6 +14,7 @@ from stream_app.features.discretisers import cut_points
 from stream_app.progress import Progress
 from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.readings import Values
+from stream_app.rules.screening import MEASURED
 
 MAX_SENSORS = 200
 _SAMPLE = 200_000
@@ -42,6 +43,15 @@ def _widest_gap(values: Array) -> list[float]:
     """It parts a mode that is too rare to show in a histogram."""
     inner = np.sort(values)[_FEWEST_BEYOND:-_FEWEST_BEYOND]
     return [inner[np.diff(inner).argmax() :][:2].mean()] if len(inner) > 1 else []
+
+
+def with_measured_windows(events: AlarmBatch, log: AlarmBatch, window: int) -> AlarmBatch:
+    """The events, and a mark at each source's first reading in each window of the log."""
+    readings = log.without_values().take(log.rows_of(Signal.READING))
+    cells = (readings.time // window - readings.time[0] // window) * len(log.source_names) + readings.source
+    marks = readings.take(np.unique(cells, return_index=True)[1])
+    marks = msgspec.structs.replace(marks, alarm=np.zeros(len(marks), np.int32), alarm_names=[MEASURED])
+    return AlarmBatch.join([marks, events]).in_time_order()
 
 
 def observe_symptoms(log: AlarmBatch, model: Model, settings: SensorSettings, progress: Progress) -> AlarmBatch:
