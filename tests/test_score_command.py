@@ -124,4 +124,4 @@ def test_the_report_draws_signals_and_keeps_names_as_text(frame, page):
     page.goto(Path("report.html").resolve().as_uri())
     assert page.locator("h2").all_inner_texts()[:2] == ["=pump, 1", "<b>fan</b>"]
     assert page.locator("#source0 .scatterlayer .trace").count() == 3
-    assert page.evaluate("source0.layout.shapes.length") == 1
+    assert [page.locator(f"#source{n} .shapelayer path").count() for n in (0, 1)] == [0, 1]

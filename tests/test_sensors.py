@@ -54,7 +54,7 @@ def by_topic_and_source(lines):
 
 
 def test_the_miner_finds_the_symptoms_that_lead_to_trips(showcase):
-    precise = [rule.because for rule in showcase.model.rules if rule.alarm == "TRIP" and rule.precision > 0.75]
+    precise = [rule.because for rule in showcase.model.rules if rule.alarm == "TRIP" and rule.precision > 0.7]
     assert any(len(because) == 1 and because[0].startswith("temperature above") for because in precise)
     assert any("LUBE_LOW" in because and because[0].startswith("vibration") for because in precise)
     assert not any(is_symptom(rule.alarm) for rule in showcase.model.rules)

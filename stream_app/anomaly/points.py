@@ -17,5 +17,5 @@ def covering_mean(scores: Array, lengths: Array | int) -> Array:
 
 
 def blamed(is_raised: Array, lengths: Array) -> Array:
-    """An episode outlasts its cause by a subsequence, so a point is blamed only if all that cover it are raised."""
-    return np.asarray(is_raised & (covering_mean(is_raised.astype(float), lengths) == 1))
+    """Scores stay raised for about three quarters of a subsequence after their cause, which is taken off."""
+    return np.asarray(is_raised & (covering_mean(is_raised.astype(float), lengths * 3 // 4) == 1))

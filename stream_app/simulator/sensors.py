@@ -58,12 +58,15 @@ def simulate_sensors(
     usual = usual.take(usual.time < start + windows * WINDOW)
     hot, shaking = _draw_disturbances(random, windows, sources, mishaps)
     lube_low = shaking & (random.random(shaking.shape) < 0.12)
-    added = _alarms(random, lube_low, "LUBE_LOW", plant.sources, start)
+    added = {"LUBE_LOW": lube_low.copy()}
+    for cause in plant.causes:
+        if set(cause.because) <= added.keys():
+            added[cause.alarm] = _effects(random, added[cause.because[0]], cause.probability, cause.horizon)
     known = usual.take(usual.rows_of("LUBE_LOW"))
     lube_low[(known.time - start) // WINDOW, known.source] = True
-    trips = np.zeros_like(hot)
-    trips[1:] = ((hot | (shaking & lube_low)) & (random.random(hot.shape) < TRIPS))[:-1]
-    alarms = AlarmBatch.join([usual, added, _alarms(random, trips, "TRIP", plant.sources, start)]).in_time_order()
+    added["TRIP"] = _effects(random, hot | (shaking & lube_low), TRIPS, 1)
+    more = (_alarms(random, cells, name, plant.sources, start) for name, cells in added.items())
+    alarms = AlarmBatch.join([usual, *more]).in_time_order()
     if not telling:
         hot, shaking = _draw_disturbances(random, windows, sources, mishaps)
     hot, shaking = (np.repeat(cells, _READINGS_A_WINDOW, axis=0) for cells in (hot, shaking))
@@ -76,6 +79,10 @@ def _draw_disturbances(random: np.random.Generator, windows: int, sources: int, 
     hot[: DAY // WINDOW] = onsets[: DAY // WINDOW] = False
     begun = np.cumsum(np.pad(onsets, ((_SHAKES_FOR, 0), (0, 0))), axis=0)
     return hot, begun[_SHAKES_FOR:] > begun[:-_SHAKES_FOR]
+
+
+def _effects(random: np.random.Generator, causes: Array, probability: float, horizon: int) -> Array:
+    return np.pad(causes & (random.random(causes.shape) < probability), ((horizon, 0), (0, 0)))[:-horizon]
 
 
 def _alarms(random: np.random.Generator, cells: Array, name: str, sources: list[str], start: int) -> AlarmBatch:
