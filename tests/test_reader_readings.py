@@ -84,6 +84,13 @@ def test_a_column_that_tells_the_rows_of_one_time_apart_is_the_source(header, na
     assert readings.groupby("source", observed=True).flow.first().to_dict() == {names[0]: 0.5, names[1]: 70.5}
 
 
+def test_values_that_take_turns_are_sources_only_under_a_fitting_header():
+    turns = ["Mon", "Tue"] * 6
+    assert set(stream_app.read_readings(CLEAN.drop(columns="source").assign(pump=turns)).source) == set(turns)
+    others = CLEAN.drop(columns="source").assign(weekday=turns, humid=[40, 41] * 6)
+    assert set(stream_app.read_readings(others).source) == {"plant"}
+
+
 def test_interleaved_sources_are_refused_and_a_coarse_clock_is_not():
     noise, time = np.random.default_rng(0).normal(size=200), START + pd.to_timedelta(np.arange(200) // 2, "min")
     mixed = pd.DataFrame({"time": time, "heat": noise + [20, 70] * 100})
@@ -107,5 +114,5 @@ def test_a_sensor_keeps_its_name_in_another_letter_case():
 
 
 def test_an_alarm_log_with_an_unusual_header_is_not_taken_for_readings():
-    with pytest.raises(InputError, match="--alarm"):
+    with pytest.raises(InputError, match=r"--alarm.*--readings"):
         events_in(table("time,machine,Meldung,duration", "{time},a,HOT,{flow}"))

@@ -48,7 +48,11 @@ def read_events(
         parts.append(AlarmBatch.of_readings(rows.readings))
         reports.append(rows.report)
     if logs:
-        log, report = read_tables(logs, _own_options(options, logs, sensor_tables), progress)
+        try:
+            log, report = read_tables(logs, _own_options(options, logs, sensor_tables), progress)
+        except InputError as error:
+            hint = " A table of sensor readings can be given with --readings." * ("with --alarm." in str(error))
+            raise InputError(f"{error}{hint}") from None
         parts.append(log)
         reports.append(report)
     return Events(parts[0] if len(parts) == 1 else AlarmBatch.join(parts).in_time_order(), reports)

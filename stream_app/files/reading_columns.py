@@ -41,7 +41,6 @@ _NO_SENSOR = r"|unnamed\d+|id|index|(row|record)(id|no|nr|number)?|timems|(is)?a
 _QUALITY = "(opc|data)?quality"
 _REMARK = f"{_QUALITY}|validity|units?|uom|(eng|engineering)units?"
 _COUNTED_TIME = f"tstamp|(epoch|unix)(time|timestamp)?(s|ms)?|{IN_SECONDS}"
-_IDENTIFIER = ".*(id|no|nr|number|serial)|pump|motor|engine|compressor|line|well"
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,7 @@ def holds_readings(table: Table, options: ReadOptions) -> bool:
             return False
     except InputError:
         return False
-    others = [column for column in range(len(table.columns)) if column not in known]
-    others = [column for column in others if column not in layout.quality]
+    others = [column for column in range(len(table.columns)) if column not in known + layout.quality]
     if layout.channel:  # an alarm log may have a tag and its value too
         return bool(layout.values) and all(holds_numbers(table, column) for column in others)
     labels = sum(holds_labels(table, column) for column in others)
@@ -184,20 +182,11 @@ def _with_source(table: Table, layout: ReadingLayout, options: ReadOptions) -> R
         return layout
     taken = [*layout.time, *layout.cycle, *layout.channel, *named_columns(table, options.ignore)]
     taken += matching_columns(table, _REMARK, []) + layout.quality + (layout.values if layout.channel else [])
-    numbered = matching_columns(table, _IDENTIFIER, taken)
-    candidates = [
-        column
-        for column in range(len(table.columns))
-        if column not in taken and (holds_labels(table, column) or (column in numbered and _is_whole(table, column)))
-    ]
-    if not (source := telling_column(table, layout.time or layout.cycle, layout.channel, candidates)):
+    free = [column for column in range(len(table.columns)) if column not in taken]
+    if not (source := telling_column(table, layout.time or layout.cycle, layout.channel, free)):
         return layout
     values = [column for column in layout.values if column not in source]
     return replace(layout, source=source, source_label=None, source_is_assumed=False, values=values)
-
-
-def _is_whole(table: Table, column: int) -> bool:
-    return all(cell.removesuffix(".0").isdecimal() for cell in cells_of(table, column))
 
 
 def _refuse_own_clocks(table: Table) -> None:

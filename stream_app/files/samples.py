@@ -22,6 +22,10 @@ def holds_numbers(table: Table, column: int) -> bool:
     return _mostly(NUMBER, table, column) or not cells_of(table, column)
 
 
+def holds_whole_numbers(table: Table, column: int) -> bool:
+    return all(cell.removesuffix(".0").isdecimal() for cell in cells_of(table, column))
+
+
 def holds_fractions(table: Table, column: int) -> bool:
     return _mostly(_FRACTION, table, column)
 

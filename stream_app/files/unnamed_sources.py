@@ -1,37 +1,59 @@
 """Readings whose header names no source: finding the column that is one, and refusing to mix machines up."""
 
+import re
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
-from stream_app.files.blocks import read_columns
+from stream_app.files.coded import JOINER, joined
 from stream_app.files.options import SOURCE_IS_FILE, SOURCE_IS_PLANT
+from stream_app.files.samples import holds_labels, holds_whole_numbers
 from stream_app.files.table import Table
 from stream_app.records.readings import ReadingBatch
+from stream_app.records.times import to_numpy
 
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|serial)|.+[\W_](no\.?|nr\.?|number)|(pump|motor|engine|compressor|sensor|line|well)(id)?)"
+    r"|.*[a-z](Id|ID|No|Nr|Number)"
+)
 _MOST_CANDIDATES = 20
 _JUDGED_ROWS, _JUDGED_SENSORS, _FEWEST_STEPS = 10_000, 50, 20
 _JUMP = 4  # times the usual step
 
 
-def telling_column(table: Table, moment: list[int], channel: list[int], candidates: list[int]) -> list[int]:
-    """The first that tells apart the rows of one time and channel; or, where none repeat, whose values take turns."""
+def telling_column(table: Table, moment: list[int], channel: list[int], free: list[int]) -> list[int]:
+    """The first that tells apart the rows of one time and channel; or, if its name fits, whose values take turns."""
+    named = [column for column in free if _IDENTIFIER.fullmatch(table.columns[column])]
+    candidates = [c for c in free if holds_labels(table, c) or (c in named and holds_whole_numbers(table, c))]
     if not moment or not candidates:
         return []
-    candidates = candidates[:_MOST_CANDIDATES]
-    keys, *columns = read_columns(table, [], [moment + channel, *([c] for c in candidates)], lambda done: None)
-    rows = np.flatnonzero(keys.rows_where(bool))
-    key = keys.codes[rows].astype(np.int64)
-    repeats = len(rows) - len(np.unique(key))
-    for candidate, column in zip(candidates, columns, strict=True):
-        codes, count = column.codes[rows], len(column.values)
-        tells_apart = repeats > len(rows) / 20 and len(rows) - len(np.unique(key * count + codes)) < repeats / 10
-        takes_turns = not channel and not repeats and np.count_nonzero(np.diff(codes)) > 0.9 * len(rows)
-        if (tells_apart or takes_turns) and 1 < count <= len(rows) / 3:
+    candidates, keys = candidates[:_MOST_CANDIDATES], moment + channel
+    blocks = [block for block, _ in table.blocks(keys + candidates) if len(block[0])]
+    if not blocks:
+        return []
+    is_given = np.concatenate([to_numpy(pc.binary_length(joined(block[:1], ""))) > 0 for block in blocks])
+    key = _codes([joined(block[: len(keys)], JOINER) for block in blocks])[is_given]
+    rows, repeats = len(key), len(key) - np.count_nonzero(np.bincount(key))
+    for position, candidate in enumerate(candidates, len(keys)):
+        codes = _codes([joined([block[position]], "") for block in blocks])[is_given]
+        count = np.count_nonzero(np.bincount(codes))
+        if not 1 < count <= rows / 3:
+            continue
+        tells_apart = repeats > rows / 20 and rows - len(np.unique(key << 32 | codes)) < repeats / 10
+        # A fleet reports together; a noisy number also differs from row to row, but has far more values.
+        tells_apart &= count <= 10 * np.bincount(key).max()
+        takes_turns = candidate in named and not channel and np.mean(codes[count:] == codes[:-count]) > 0.9
+        if tells_apart or takes_turns:
             return [candidate]
     return []
+
+
+def _codes(blocks: list[pa.Array]) -> Array:
+    return to_numpy(pa.chunked_array(blocks).dictionary_encode().combine_chunks().indices).astype(np.int64)
 
 
 def refuse_interleaved(name: str, part: ReadingBatch, repeats: Array) -> None:
