@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_app.compiled import Array, kernel
-from stream_app.rules.rows import Rows, gather, transpose
+from stream_app.rules.rows import Rows, gather, row, transpose
 from stream_app.rules.samples import Samples
 
 
@@ -55,14 +55,32 @@ class Pairs:
     def occurring_items(self) -> list[int]:
         return np.flatnonzero(np.diff(self._by_item.starts)).tolist()
 
+    def followers(self, root: int) -> tuple[int, Array]:
+        """Of merged pairs: the weight of those that hold an item, and by alarm that of those which it followed."""
+        hits = np.zeros(self.alarm_count, np.int64)
+        return _weigh_followers(self._table, self._holding(root), self._sets[1], hits), hits
+
     def project(self, root: int) -> Projection:
-        chosen = self._by_item.values[self._by_item.starts[root] : self._by_item.starts[root + 1]]
+        chosen = self._holding(root)
         word_blocks = np.empty(len(chosen) // 64 + self._block_count, np.int64)
         sides = np.empty((2, 64 * len(word_blocks)), np.int32)
         sides[0], sides[1] = (len(sets.starts) - 2 for sets in self._sets)
         words = _align(self._table, chosen, sides, word_blocks)
         before, after = (gather(sets, side[: 64 * words]) for sets, side in zip(self._sets, sides, strict=True))
         return Projection(before, after, word_blocks[:words])
+
+    def _holding(self, item: int) -> Array:
+        return self._by_item.values[self._by_item.starts[item] : self._by_item.starts[item + 1]]
+
+
+@kernel
+def _weigh_followers(table: Array, chosen: Array, alarmsets: Rows, hits: Array) -> int:
+    total = 0
+    for pair in chosen:
+        total += 1 << table[pair, 2]
+        for alarm in row(alarmsets, table[pair, 1]):
+            hits[alarm] += 1 << table[pair, 2]
+    return total
 
 
 @kernel

@@ -90,7 +90,7 @@ class _Attempt:
             _Root(np.empty(0, np.int32), np.empty(0), np.empty(0, bool), np.empty(0, bool))
         ] * self.pairs.item_count
         occurring = self.pairs.occurring_items()
-        for item, root in zip(occurring, in_parallel(self._count_root, occurring), strict=True):
+        for item, root in zip(occurring, map(self._count_root, occurring), strict=True):
             self._spend(0, 12 * len(root.targets) + _BYTES_A_FORM * int(root.is_rule.sum()))
             roots[item] = root
         for item in range(len(roots)):
@@ -122,10 +122,7 @@ class _Attempt:
             raise _OverBudget("memory")
 
     def _count_root(self, item: int) -> _Root:
-        projection = self.pairs.project(item)
-        weights = _weights(projection)
-        fired = int(weights[np.diff(projection.before.starts) > 0].sum())
-        hits = tally(projection.after, weights, self.pairs.alarm_count)
+        fired, hits = self.pairs.followers(item)
         targets = np.flatnonzero((hits >= self.bar.support) & (self.scope.alarm_groups == self.scope.item_groups[item]))
         verdicts = np.empty((2, len(targets)), bool)
         _judge_root(self.bar, hits[targets], fired, self.base_rates[targets], verdicts)
