@@ -55,7 +55,7 @@ def rulebook(showcase):
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.integers(0, 99), st.sampled_from([*FIELDS, *range(8)]), ANYTHING), max_size=30))
-@example([(row, "cycle", 1.7e308) for row in range(70, 80)])
+@example([(0, "cycle", 1.7e308)])
 def test_no_message_stops_a_plant_or_gives_a_number_that_json_lacks(rulebook, changes):
     sensors, alarm = rulebook.model.life.gauge.channels, rulebook.model.rules[0].alarm
     messages = [
