@@ -76,7 +76,7 @@ def _read_file() -> dict[str, Any]:
         return {}
     try:
         return _with_underscores(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
 
 

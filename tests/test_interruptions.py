@@ -105,6 +105,6 @@ def test_output_with_nowhere_to_go_ends_in_a_line_or_in_silence(scratch, command
 
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "wb") as closed, Path("/dev/full").open("wb") as full:
+    with os.fdopen(writer, "wb") as closed, Path("/dev/full").open("wb") as full:
         assert ending(closed) == (1, "")
         assert ending(full) == (1, "forewarn: No space left on device.\n")

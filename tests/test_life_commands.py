@@ -12,7 +12,7 @@ from stream_app.errors import InputError
 from stream_app.files.model_file import load_model, save_model
 from stream_app.files.model_parts import with_parts
 from stream_app.files.options import ReadOptions
-from stream_app.files.runs import is_nasa_layout, read_nasa
+from stream_app.files.runs import read_nasa
 from stream_app.life.settings import EndingSettings
 from stream_app.life.tracker import LifeTracker
 from tests.support import forewarn, model_of, rule
@@ -66,7 +66,6 @@ def test_training_on_nasas_layout_keeps_a_models_rules_and_gives_a_result_file(t
     frame["source"] = frame.source.str[5:].astype(int) * 2
     frame.insert(4, "third", 100.0)
     np.savetxt("runs.txt", np.pad(frame.to_numpy(), ((0, 0), (0, 14))), "%g", newline="  \r\n")
-    assert is_nasa_layout(tmp_path / "runs.txt")
     assert set(read_nasa(tmp_path / "runs.txt").values.to_table(["setting_3"]).ravel()) == {100}
     save_model(old := model_of([rule("A", "B")]), tmp_path / "model.fw")
     assert "Kept the rules" in forewarn("life", "train", "runs.txt", "-o", "model.fw", "--cap", CAP).stderr

@@ -116,3 +116,10 @@ def test_a_sensor_keeps_its_name_in_another_letter_case():
 def test_an_alarm_log_with_an_unusual_header_is_not_taken_for_readings():
     with pytest.raises(InputError, match=r"--alarm.*--readings"):
         events_in(table("time,machine,Meldung,duration", "{time},a,HOT,{flow}"))
+
+
+def test_nasas_layout_is_scored_and_replayed_as_readings(tmp_path):
+    rows = [[unit, cycle, *(cycle % 7 + np.arange(24))] for unit in (1, 2) for cycle in range(1, 40)]
+    np.savetxt(path := tmp_path / "runs.txt", rows, "%d")
+    assert stream_app.score(path, warmup=24).source.tolist() == ["1"] * 39 + ["2"] * 39
+    assert stream_app.replay(path, warmup=24).empty

@@ -45,6 +45,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     floods: Annotated[list[FloodPattern], msgspec.Meta(max_length=MAX_PATTERNS)] = []
     symptoms: list[str] = []  # those that the rules were mined with
     levels: list[Level] = []
+    areas: dict[str, str] = {}  # by source, if there are symptoms: readings seldom name one, yet must meet its alarms
     life: LifeModel | None = None
     policy: Policy | None = None
 

@@ -8,7 +8,7 @@ from stream_app.engine.engine import Engine
 from stream_app.engine.model import Model
 from stream_app.engine.results import Results
 from stream_app.engine.rulebook import Rulebook
-from stream_app.engine.sensors import SensorMemory, Sensors
+from stream_app.engine.sensors import ACTIONS, SensorMemory, Sensors
 from stream_app.engine.settings import EngineSettings, SensorSettings
 from stream_app.engine.snapshot import Snapshot
 from stream_app.engine.symptoms import with_symptoms
@@ -17,7 +17,7 @@ from stream_app.records.batch import AlarmBatch, Signal, is_signal, is_symptom
 from stream_app.records.packing import pack, unpack
 
 FORMAT_VERSION = 1
-_FOR_SENSORS = {Signal.READING, Signal.REPLACED, Signal.OUT_OF_SERVICE, Signal.IN_SERVICE}
+_FOR_SENSORS = {Signal.READING, *ACTIONS}
 
 
 class _Stored(msgspec.Struct):

@@ -16,6 +16,10 @@ from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.messages import Notice
 from stream_app.records.readings import ReadingBatch
 
+_RENEWALS = (Signal.REPLACED, Signal.FAILED)
+ACTIONS = (*_RENEWALS, Signal.OUT_OF_SERVICE, Signal.IN_SERVICE)
+"""The maintenance that matters to sensors."""
+
 
 class SensorMemory(msgspec.Struct):
     shown: Shown
@@ -46,7 +50,7 @@ class Sensors:
 
     def process(self, batch: AlarmBatch) -> Sensed:
         sensed, start = Sensed(), 0
-        actions = np.flatnonzero(batch.rows_of(Signal.REPLACED, Signal.OUT_OF_SERVICE, Signal.IN_SERVICE))
+        actions = np.flatnonzero(batch.rows_of(*ACTIONS))
         readings, rows = batch.readings()
         readings = msgspec.structs.replace(readings, values=readings.values.spelt_as(self._known))
         for action, end in zip([*actions.tolist(), None], [*np.searchsorted(rows, actions), len(rows)], strict=True):
@@ -100,7 +104,7 @@ class Sensors:
         if signal == Signal.IN_SERVICE:
             self._memory.out_of_service.discard(source)
             return
-        sensed.notices += self._scorer.interrupt(source, restart=signal == Signal.REPLACED)
+        sensed.notices += self._scorer.interrupt(source, restart=signal in _RENEWALS)
         if signal == Signal.OUT_OF_SERVICE:
             self._memory.out_of_service.add(source)
         elif self._health:

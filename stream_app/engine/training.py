@@ -71,7 +71,10 @@ def train_model(
         efforts=efforts,
         groups=[list(group) for group in groups],
     )
-    return Model(window, training, sorted(rules, key=Rule.rank), forecasts, learn_patterns(alarms), symptoms)
+    areas = {source: area for source, area in zip(log.source_names, log.areas(), strict=True) if area and symptoms}
+    return Model(
+        window, training, sorted(rules, key=Rule.rank), forecasts, learn_patterns(alarms), symptoms, areas=areas
+    )
 
 
 def without_symptoms(log: AlarmBatch, keep: Collection[str] = ()) -> AlarmBatch:

@@ -73,9 +73,7 @@ class _Endings:
         actions = [FAILED if STATES.get(column_key(name)) else read_action(name) for name in log.alarm_names]
         if None in actions:
             unknown = shorten(log.alarm_names[actions.index(None)])
-            raise InputError(
-                f"The maintenance log has the action {unknown}. Actions are: {FAILED}, {', '.join(ACTIONS)}."
-            )
+            raise InputError(f"The maintenance log has the action {unknown}. Actions are: {', '.join(ACTIONS)}.")
         if not self._sources.keys() & set(log.source_names):
             raise InputError("The maintenance log names none of the readings' sources. Spell them alike in both.")
         replacing_means_failure &= FAILED not in actions

@@ -8,6 +8,7 @@ from stream_app.errors import InputError
 from stream_app.files.columns import named_columns
 from stream_app.files.log import read_tables
 from stream_app.files.maintenance import with_maintenance
+from stream_app.files.nasa import as_nasa
 from stream_app.files.options import ReadOptions, listed
 from stream_app.files.reading_columns import holds_readings
 from stream_app.files.readings import read_reading_rows
@@ -38,6 +39,7 @@ def read_events(
     progress: Progress = unwatched,
 ) -> Events:
     """Each of `tables` is an alarm log, unless it plainly holds readings."""
+    tables = list(map(as_nasa, tables))
     logs = [table for table in tables if named_columns(table, options.alarm) or not holds_readings(table, for_sensors)]
     sensor_tables = [*(table for table in tables if table not in logs), *sensor_tables]
     parts, reports = [], []

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
-from stream_app.files.table import SAMPLE_ROWS
+from stream_app.files.delimited import DelimitedFile
+from stream_app.files.table import SAMPLE_ROWS, Table
 from stream_app.files.text import TextFile, explaining_errors
 
 COLUMNS = ["unit", "cycle", *(f"setting_{n}" for n in range(1, 4)), *(f"sensor_{n}" for n in range(1, 22))]
@@ -45,6 +46,18 @@ class NasaTable:
 
     def locate(self, records: Sequence[int]) -> list[str]:
         return [f"line {record + 1}" for record in records]
+
+
+def as_nasa(table: Table) -> Table:
+    """The table itself, unless it is a text file without a header."""
+    if not isinstance(table, DelimitedFile) or not (width := headerless_width(table.text)):
+        return table
+    if width != len(COLUMNS):
+        raise InputError(
+            f"{table.name} has no header, and {width} numbers a line where NASA's layout has {len(COLUMNS)}. "
+            "Save it as CSV with a first line that names its columns."
+        )
+    return NasaTable(table.text)
 
 
 def read_true_lives(path: Path) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 from stream_app.files.blocks import read_columns, time_column
+from stream_app.files.nasa import as_nasa
 from stream_app.files.numbers import NumberColumn, SwitchColumn
 from stream_app.files.options import ReadOptions
 from stream_app.files.reading_columns import ReadingLayout, lay_out_readings
@@ -42,6 +43,7 @@ def read_readings(
 
 def read_reading_rows(tables: Sequence[Table], options: ReadOptions, progress: Progress = unwatched) -> ReadingRows:
     """What a long table, or several files, give for one source at one time is one reading."""
+    tables = list(map(as_nasa, tables))
     layouts, parts, report = lay_out_readings(tables, options), [], ReadReport(noun="readings")
     known: dict[str, None] = {}
     for number, (table, layout) in enumerate(zip(tables, layouts, strict=True)):

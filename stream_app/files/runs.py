@@ -9,10 +9,9 @@ import numpy as np
 
 from stream_app.errors import InputError, shorten
 from stream_app.files.columns import matching_columns, named_columns
-from stream_app.files.delimited import DelimitedFile
 from stream_app.files.endings import find_endings, from_new
 from stream_app.files.failure_column import FAILED, WithFailures, with_failures
-from stream_app.files.nasa import COLUMNS, NasaTable, headerless_width
+from stream_app.files.nasa import COLUMNS, NasaTable, as_nasa
 from stream_app.files.options import SOURCE_IS_FILE, ReadOptions, listed
 from stream_app.files.readings import ReadingRows, read_reading_rows
 from stream_app.files.report import ReadReport
@@ -27,10 +26,6 @@ from stream_app.records.readings import ReadingBatch, Values
 
 # A model that read these would be handed its answer.
 _ANSWERS = "(true|actual)?(rul|ttf|remaining(useful)?(life|cycles|hours)|(time|cycles|hours|days)tofailure|lifeleft)"
-
-
-def is_nasa_layout(path: Path) -> bool:
-    return path.is_file() and headerless_width(TextFile.at(path, str(path), "latin-1")) == len(COLUMNS)
 
 
 def read_nasa(path: Path) -> ReadingBatch:
@@ -75,18 +70,6 @@ def _refuse_mixed_units(readings: ReadingBatch) -> None:
                 f"The cycles of {shorten(name)} keep going back, as if it were several units. "
                 "Name the column that tells units apart with --source."
             )
-
-
-def as_nasa(table: Table) -> Table:
-    """The table itself, unless it is a text file without a header."""
-    if not isinstance(table, DelimitedFile) or not (width := headerless_width(table.text)):
-        return table
-    if width != len(COLUMNS):
-        raise InputError(
-            f"{table.name} has no header, and {width} numbers a line where NASA's layout has {len(COLUMNS)}. "
-            "Save it as CSV with a first line that names its columns."
-        )
-    return NasaTable(table.text)
 
 
 def _with_ages(rows: ReadingRows, name: str) -> tuple[ReadingBatch, bool]:

@@ -1,7 +1,7 @@
 """Input messages into a batch: each one is accepted, skipped for a reason, or found unusable."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,7 +74,14 @@ class Decoder:
         mapping = fields.values_field if role == "readings" else None
         self._reader = FieldReader([path for path in paths if path != KEY], avro, mapping)
 
-    def decode(self, values: list[bytes | None], keys: Callable[[], list[bytes | None]], now: int) -> Decoded:
+    def decode(
+        self,
+        values: list[bytes | None],
+        keys: Callable[[], list[bytes | None]],
+        now: int,
+        known_areas: Mapping[str, str] | None = None,
+    ) -> Decoded:
+        """A source whose message names no area has the one in `known_areas`."""
         structs, unusable = self._reader.read(values)
 
         def column(path: str) -> list[Any]:
@@ -83,7 +90,13 @@ class Decoder:
             return self._reader.column(structs, path)
 
         fields = self._fields
-        source, area = _Text([column(path) for path in fields.source_field]), _Text([column(fields.area_field)])
+        source, given_areas = _Text([column(path) for path in fields.source_field]), column(fields.area_field)
+        if known_areas:
+            usual = map([known_areas.get(name) for name in source.names].__getitem__, source.codes.tolist())
+            given_areas = [
+                known if given in (None, "") else given for given, known in zip(given_areas, usual, strict=True)
+            ]
+        area = _Text([given_areas])
         given_times = column(fields.time_field)
         time, quiet_until = _times(given_times), _times(column(QUIET_FIELD))
 

@@ -4,7 +4,7 @@ import logging
 import time
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
 
@@ -77,6 +77,8 @@ class Intake:
         self._journal, self._history = map(clients.connection.name, ("journal", "history"))
         self._journal_partitions = partition_counts(clients)[self._journal]
         self._settings: InputSettings | None = None
+        self._model = ""
+        self._areas: Mapping[str, str] = {}
         self._inputs: dict[tuple[str, int], _Input] = {}
         self._all_inputs: list[tuple[str, int]] = []
         self._reported_at = 0.0
@@ -84,6 +86,8 @@ class Intake:
     def topics(self) -> list[str]:
         self._registry.refresh()
         self._activation = self._registry.current
+        if (model := self._activation.model) and model != self._model:
+            self._model, self._areas = model, self._registry.load(model).areas
         if (settings := self._activation.settings.inputs) != self._settings:
             self._settings = settings
             self._roles = settings.roles(self._clients.connection)
@@ -143,7 +147,9 @@ class Intake:
             np.fromiter(map(field, messages), np.int64, len(messages)) for field in (Message.partition, Message.offset)
         )
         role = self._roles[topic]
-        decoded = self._decoders[role].decode(values, lambda: list(map(Message.key, messages)), time.time_ns() // 1000)
+        decoded = self._decoders[role].decode(
+            values, lambda: list(map(Message.key, messages)), time.time_ns() // 1000, self._areas
+        )
 
         input_numbers, ranks = np.empty(len(messages), np.int32), ranked_times(decoded.batch)
         for number in np.unique(partition).tolist():

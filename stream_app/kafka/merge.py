@@ -17,6 +17,7 @@ from stream_app.kafka.journal import Entry
 from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import SECOND
 from stream_app.records.maintenance import ACTION_OF
+from stream_app.records.packing import is_column
 
 MAX_HELD = 2_000_000
 MAX_RELEASED = 100_000
@@ -40,6 +41,11 @@ class Run(msgspec.Struct):
     turn: np.ndarray
     input: np.ndarray
     offset: np.ndarray
+
+    def is_whole(self, inputs: int) -> bool:
+        rows = len(self.batch)
+        columns = is_column(self.turn, rows), is_column(self.input, rows, 0, inputs), is_column(self.offset, rows)
+        return rows > 0 and self.batch.is_whole() and all(columns)
 
     def take(self, rows: slice | Array) -> "Run":
         return Run(self.batch.take(rows), self.turn[rows], self.input[rows], self.offset[rows])
@@ -73,6 +79,10 @@ class Merge(msgspec.Struct):
     runs: list[Run] = []
     waiting: list[tuple[int, int]] = []  # for each recent entry, when it came and its last turn
     due: int = _EARLIEST  # the last turn that has waited long enough
+
+    def __post_init__(self) -> None:
+        if not all(run.is_whole(len(self.inputs)) for run in self.runs):
+            raise ValueError("its waiting events do not fit together")
 
     @property
     def held(self) -> int:

@@ -21,6 +21,7 @@ class Signal(StrEnum):
     OUT_OF_SERVICE = "\0out of service"
     IN_SERVICE = "\0in service"
     REPLACED = "\0replaced"
+    FAILED = "\0failed"
     READING = "\0reading"
 
 

@@ -9,6 +9,7 @@ from stream_app.records.batch import AlarmBatch, Signal
 ACTIONS = {
     "replaced": Signal.REPLACED,
     "inspected": Signal.INSPECTED,
+    "failed": Signal.FAILED,
     "out of service": Signal.OUT_OF_SERVICE,
     "in service": Signal.IN_SERVICE,
 }

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 
+import msgspec
 import pytest
 
 from stream_app.files.model_file import save_model
@@ -11,6 +12,7 @@ from stream_app.kafka.history import history_end, read_history
 from stream_app.records.batch import Signal, is_symptom
 from tests.live.harness import wait_for
 from tests.support import replayed_plant
+from tests.test_sensors import hot_model
 
 ROLES = ("predictions", "outcomes", "anomalies", "floods", "health", "rejects")
 
@@ -78,3 +80,12 @@ def test_rough_readings_are_scored_with_no_model_and_unusable_ones_are_rejected(
     assert [reject["detail"] for reject in rejects if reject["reason"] == "invalid"] == ["no values", "no channel"]
     assert len(rejects) == 3
     assert json.loads(service.run("tail", "--topics", "anomalies", "--idle", "3s").stdout.splitlines()[0]) == opened
+
+
+def test_readings_without_an_area_meet_the_alarms_of_their_source(service, tmp_path):
+    sources = [f"pump-{number}" for number in range(8)]
+    save_model(msgspec.structs.replace(hot_model(), areas=dict.fromkeys(sources, "north")), tmp_path / "hot.fw")
+    service.worker("--model", tmp_path / "hot.fw").ready()
+    service.send(*({"time": 1, "source": name, "values": {"temperature": 90}} for name in sources), role="readings")
+    service.send(*({"time": 2, "source": name, "alarm": "LUBE_LOW", "area": "north"} for name in sources))
+    assert sorted(prediction["source"] for prediction in service.wait_for("predictions", 8)) == sources
