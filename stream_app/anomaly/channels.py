@@ -7,6 +7,7 @@ import numpy as np
 from stream_app.anomaly.state import State, copy_state
 from stream_app.compiled import Array, kernel
 from stream_app.records.readings import Values
+from stream_app.records.rows import ranges
 
 MAX_CHANNELS = 500  # of one source
 MAX_ALL_CHANNELS = 200_000
@@ -76,7 +77,7 @@ class Channels:
         sources = self.state.sources
         counts = sources["channels"][owners] + more
         _copy(list(self.state), owners, self.state, _NOTHING, self._end + np.cumsum(counts) - counts)
-        new_places = _ranges(sources["first"][owners] + sources["channels"][owners], more)
+        new_places = ranges(sources["first"][owners] + sources["channels"][owners], more)
         self.state.channels["name"][new_places] = [name for names in added.values() for name in names]
         sources["channels"][owners], self._end = counts, self._end + needed
 
@@ -92,7 +93,7 @@ class Channels:
 def _copy(arrays: list[Array], sources: Array, target: State, numbers: Array, firsts: Array) -> None:
     """The channels of sources to start at `firsts`; and the sources too, if they are given `numbers`."""
     status = arrays[0][sources]
-    channels = _ranges(status["first"], status["channels"]), _ranges(firsts, status["channels"])
+    channels = ranges(status["first"], status["channels"]), ranges(firsts, status["channels"])
     copy_state(arrays, target, (sources[: len(numbers)], numbers), channels)
     target.sources["first"][numbers if len(numbers) else sources] = firsts
 
@@ -101,10 +102,6 @@ def _number(name: str, numbers: dict[str, int], names: list[str]) -> int:
     if numbers.setdefault(name, len(names)) == len(names):
         names.append(name)
     return numbers[name]
-
-
-def _ranges(firsts: Array, counts: Array) -> Array:
-    return np.asarray(np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum()))
 
 
 @kernel

@@ -16,6 +16,7 @@ from stream_app.errors import InputError
 from stream_app.progress import Progress, unwatched
 from stream_app.records.messages import Anomaly
 from stream_app.records.readings import ReadingBatch
+from stream_app.records.rows import rows_by_code
 
 _BATCH_SIZE = 1 << 17
 
@@ -39,8 +40,7 @@ def score_readings(
     """`readings` are in time order."""
     if method.method == "online" and method != MethodSettings():
         raise InputError("Those parameters belong to --method timeeval. The online scorer sets its own.")
-    order = np.argsort(readings.source, kind="stable")
-    by_source = np.split(order, np.flatnonzero(np.diff(readings.source[order])) + 1)
+    by_source = rows_by_code(readings.source)
     if method.method == "online":
         return _online(readings, by_source, settings, progress)
     score, anomaly = np.zeros(len(readings)), np.zeros(len(readings), bool)

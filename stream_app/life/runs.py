@@ -10,6 +10,7 @@ import numpy as np
 from stream_app.compiled import Array
 from stream_app.life.ageing import BLANK_CLOCK, Ages, age_units
 from stream_app.records.readings import ReadingBatch
+from stream_app.records.rows import rows_by_code
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,7 @@ def counts_cycles(readings: ReadingBatch) -> bool:
 
 def rows_by_source(readings: ReadingBatch) -> dict[str, Array]:
     """In order of name, with 2 before 10."""
-    order = np.argsort(readings.source, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(readings.source[order])) + 1) if len(order) else []
-    named = {readings.source_names[readings.source[rows[0]]]: rows for rows in groups}
+    named = {readings.source_names[readings.source[rows[0]]]: rows for rows in rows_by_code(readings.source)}
     return {name: named[name] for name in sorted(named, key=natural_order)}
 
 

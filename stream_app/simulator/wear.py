@@ -8,6 +8,7 @@ from stream_app.compiled import Array
 from stream_app.errors import InputError
 from stream_app.records.durations import HOUR
 from stream_app.records.readings import ReadingBatch, Values
+from stream_app.records.rows import ranges
 from stream_app.simulator.log import START
 
 MAX_READINGS = 50_000_000
@@ -58,7 +59,7 @@ def simulate_wear(
     ends = lives.cumsum(axis=1)
     counts = (lives if readings is None else np.diff(np.minimum(ends, readings), axis=1, prepend=0)).ravel()
     life = np.repeat(np.arange(lives.size), counts)
-    cycle = np.arange(len(life)) - np.repeat(counts.cumsum() - counts, counts) + 1
+    cycle = ranges(1, counts)
     source, length = life // lives_each, lives.ravel()[life]
     time = start + ((ends - lives).ravel()[life] + cycle - 1) * interval + source * (interval // units)
     table = _measure(random, life, cycle / length, lives.size)
