@@ -194,6 +194,23 @@ def test_the_jump_across_a_hole_or_a_gap_in_a_smooth_cycle_is_no_anomaly():
     assert opened_at(scored(table, time=steps * MINUTE))[0] == steps[3020]
 
 
+@pytest.mark.parametrize("every", [5, 150])
+def test_a_sensor_that_comes_to_report_less_often_still_counts(every):
+    table, steps = np.random.default_rng(0).normal(size=(30_000, 2)), np.arange(30_000)
+    table[28_000:, 1] += 10
+    table[(steps > 2000) & (steps % every > 0), 1] = np.nan
+    scores = scored(table)
+    assert 28_000 <= opened_at(scores)[-1] < 28_000 + 3 * every
+    assert scores.episodes()[-1].sensors[0].sensor == "c1"
+
+
+def test_the_budget_holds_for_readings_that_come_in_short_bursts():
+    table, steps = np.random.default_rng(0).normal(size=60_000), np.arange(60_000)
+    table[1038::600] += 12
+    time = (steps // 60 * 3600 + steps % 60) * SECOND
+    assert 3 < len(scored(table, time=time, false_alarm_every=50_000).episodes()) <= 4 + 20
+
+
 def test_a_constant_channel_is_calm_until_it_moves():
     table = np.column_stack([machine(2000, 1), np.zeros(2000), np.full(2000, 7.0)])
     assert not scored(table).episodes()

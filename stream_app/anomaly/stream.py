@@ -14,6 +14,7 @@ from stream_app.compiled import Array, kernel, subkernel, widen
 
 _GAP = 20  # times the usual interval, or its jitter
 _HOLE = 3  # readings in a row without a channel that is seldom missing
+_SLOWING = 1.05
 _UNREST = 2.0  # standard deviations of the smoothed distance, beyond which nothing is learnt
 
 
@@ -85,7 +86,7 @@ def take_values(rows: Rows, row: int, state: State, source: int, limits: Limits)
         channel, ring = state.channels[place], state.rings[place]
         if not channel["count"]:
             channel["since"] = status["readings"]
-        elif is_gap or status["readings"] - channel["heard"] >= _HOLE + 10 * (channel["spacing"] - 1):
+        elif _follow_spacing(channel, status) or is_gap:
             # In an episode the scores go on as they are, or a hole would close it.
             channel["unbroken"], has_hole = channel["unbroken"] if status["revision"] else 0, True
         channel["unbroken"] += 1
@@ -103,6 +104,19 @@ def take_values(rows: Rows, row: int, state: State, source: int, limits: Limits)
     if has_hole and status["length"]:
         emphasise(state, source)
     return is_new, is_ripe
+
+
+@subkernel
+def _follow_spacing(channel: Array, status: Array) -> bool:
+    """Gives whether the channel's value comes after a hole."""
+    missed = max(status["readings"] - channel["heard"], 0)
+    is_hole = missed >= _HOLE + int(10 * (channel["spacing"] - 1))
+    if not is_hole:
+        channel["spacing"] += (missed + 1 - channel["spacing"]) / 1000 * (channel["spread"] > 0)
+    elif channel["spread"] and channel["unbroken"] <= status["length"]:
+        # Hole upon hole is a sensor that now reports less often. It would else never count again.
+        channel["spacing"] *= _SLOWING
+    return bool(is_hole)
 
 
 @subkernel
@@ -133,12 +147,11 @@ def _adapt(state: State, source: int, score: float, limits: Limits, work: Work) 
     if status["readings"] > limits.warmup and (status["revision"] or status["unrest"] > calm):
         status["queued"], status["strain"] = 0, status["strain"] + step
         return bool(status["strain"] >= 1)
-    if is_broken:
-        return False
-    status["strain"] = max(status["strain"] - step / 4, 0.0)
-    learn_late(state, source, score, work)
+    if not is_broken:
+        status["strain"] = max(status["strain"] - step / 4, 0.0)
+        learn_late(state, source, score, work)
     set_levels(status, limits.budget)
-    return is_far
+    return is_far and not is_broken
 
 
 @kernel
