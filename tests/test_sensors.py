@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_app.engine.lesson import Lesson
-from stream_app.engine.levels import observe_symptoms
+from stream_app.engine.levels import candidate_levels, observe_symptoms
 from stream_app.engine.model import Model
 from stream_app.engine.plant import Plant
 from stream_app.engine.retraining import challenge
@@ -151,3 +151,9 @@ def test_a_lagging_topic_is_waited_for_a_stated_time(lag, predicted, late_sympto
         counts.append(plant.process(released.batch).counts())
     assert sum(count["predictions", "first"] for count in counts) == predicted
     assert sum(count["skipped", "late symptom"] for count in counts) == late_symptoms
+
+
+def test_sensors_that_report_in_turn_all_get_levels_in_a_long_log():
+    table = np.random.default_rng(0).normal(size=(300_000, 2))
+    table[::2, 0] = table[1::2, 1] = np.nan
+    assert {level.sensor for level in candidate_levels(Values.of_table(table, ["flow", "heat"]))} == {"flow", "heat"}

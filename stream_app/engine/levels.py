@@ -25,7 +25,8 @@ _BATCH_SIZE = 1 << 17
 
 def candidate_levels(values: Values) -> list[Level]:
     """Each sensor's tails, and the gaps between its modes, in round numbers."""
-    values = values.take(slice(None, None, len(values) // _SAMPLE + 1))
+    if len(values) > _SAMPLE:  # at random: a fixed step would miss some of the sources or sensors that report in turn
+        values = values.take(np.random.default_rng(0).choice(len(values), _SAMPLE, replace=False))
     counts, levels = np.bincount(values.channel), set()
     for channel in np.argsort(-counts, kind="stable")[: min(MAX_SENSORS, np.count_nonzero(counts))].tolist():
         own = np.clip(values.value[values.channel == channel], -1e100, 1e100)
