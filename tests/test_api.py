@@ -1,6 +1,8 @@
+import ast
 import doctest
 import importlib
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -82,3 +84,21 @@ def test_bad_options_are_refused(log_file):
         stream_app.train(log_file, folds=1)
     with pytest.raises(TypeError, match="min_suport"):
         stream_app.train(log_file, min_suport=1)
+
+
+def test_a_window_may_be_a_timedelta_such_as_a_models_own(log_file):
+    model = stream_app.train(log_file, window="10m")
+    assert stream_app.train(log_file, window=model.window).id == model.id
+    for find, options in ((stream_app.find_sequences, {"max_terms": 1}), (stream_app.find_itemsets, {"min_count": 50})):
+        assert find(log_file, window=2 * model.window, **options).equals(find(log_file, window="20m", **options))
+    with pytest.raises(stream_app.InputError, match="like 30s, 10m"):
+        stream_app.train(log_file, window=10)
+
+
+def test_type_checkers_and_completion_see_every_name_from_where_it_comes():
+    tree = ast.parse(Path(stream_app.__file__).read_text())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    seen = {name.asname: node.module for node in imports for name in node.names if name.asname}
+    assert sorted(seen) == sorted(stream_app.__all__)
+    assert all(getattr(stream_app, name) is getattr(importlib.import_module(seen[name]), name) for name in seen)
+    assert seen.keys() <= set(dir(stream_app))

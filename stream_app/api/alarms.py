@@ -10,15 +10,15 @@
 ['flood', 'outcome', 'prediction']
 """
 
-import os
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pandas as pd
 
-from stream_app.api.inputs import FilePath, Log, read_alarms, read_all, read_options
+from stream_app.api.inputs import FilePath, Log, as_duration, paths_of, read_alarms, read_all, read_options
 from stream_app.engine.frames import log_frame, results_frame
 from stream_app.engine.lesson import Lesson
 from stream_app.engine.model import Model
@@ -66,7 +66,9 @@ class TrainedModel:
         save_model(self._model, Path(path))
 
 
-def train(log: Log, *, window: str = "auto", base: TrainedModel | None = None, **options: Any) -> TrainedModel:
+def train(
+    log: Log, *, window: str | timedelta = "auto", base: TrainedModel | None = None, **options: Any
+) -> TrainedModel:
     """Mine, validate and calibrate rules. `options` are those of `forewarn train`, with underscores for hyphens.
 
     The life model and the policy of a `base` are kept.
@@ -74,21 +76,22 @@ def train(log: Log, *, window: str = "auto", base: TrainedModel | None = None, *
     return TrainedModel(_lesson(log, window, options, base).train(unwatched))
 
 
-def evaluate(log: Log, *, window: str = "auto", forward_only: bool = False, **options: Any) -> dict[str, Any]:
+def evaluate(
+    log: Log, *, window: str | timedelta = "auto", forward_only: bool = False, **options: Any
+) -> dict[str, Any]:
     """What `forewarn evaluate` prints, as dicts and lists. `options` are that command's too."""
     engine = updated(EngineSettings(), options)
     result, _ = evaluation.evaluate(_lesson(log, window, options, None, EngineSettings), engine, not forward_only)
     return dict(msgspec.to_builtins(result))
 
 
-def find_sequences(log: Log, *, window: str = "10m", **options: Any) -> pd.DataFrame:
+def find_sequences(log: Log, *, window: str | timedelta = "10m", **options: Any) -> pd.DataFrame:
     """The frequent sequences of `forewarn sequences`. `options` are that command's too."""
     settings, reading = updated(SequenceSettings(), options), read_options(options, SequenceSettings)
-    if isinstance(log, str | os.PathLike) and is_sequence_file(Path(log)):
-        return pd.DataFrame(vars(mine_sequences(read_sequence_file(Path(log)), settings)))
-    return pd.DataFrame(
-        vars(mine_sequences(in_windows(read_alarms(log, reading)[0], parse_duration(window, "window")), settings))
-    )
+    paths, length = paths_of(log), parse_duration(as_duration(window), "window")
+    is_ready = len(paths) == 1 and is_sequence_file(paths[0])
+    events = read_sequence_file(paths[0]) if is_ready else in_windows(read_alarms(log, reading)[0], length)
+    return pd.DataFrame(vars(mine_sequences(events, settings)))
 
 
 def replay(
@@ -118,7 +121,7 @@ def load(path: FilePath) -> TrainedModel:
 def read_log(log: Log, **columns: Any) -> pd.DataFrame:
     """A log's onsets in time order, as `time`, `source` and `alarm`. `attrs` counts the rows left out.
 
-    `columns` are `time`, `source`, `alarm`, `state`, `onset`, `area`, `time_format` and `encoding`.
+    `columns` are the options with which commands read logs, such as `time`, `alarm` and `timezone`.
     """
     batch, report = read_alarms(log, read_options(columns))
     frame = log_frame(batch)
@@ -134,12 +137,10 @@ def simulate(
 
 
 def _lesson(
-    log: Log, window: str, options: dict[str, Any], base: TrainedModel | None, *other_groups: type[Settings]
+    log: Log, window: str | timedelta, options: dict[str, Any], base: TrainedModel | None, *other_groups: type[Settings]
 ) -> Lesson:
-    settings, others = (
-        LessonSettings.of(window, options),
-        (options.pop("readings", None), options.pop("maintenance", None)),
-    )
+    settings = LessonSettings.of(as_duration(window), options)
+    others = options.pop("readings", None), options.pop("maintenance", None)
     groups: tuple[type[Settings], ...] = MiningSettings, GroupSettings, *SENSOR_GROUPS, *other_groups
     events = read_all(log, *others, read_options(options | {"label": settings.grouping.column}, *groups))
     return Lesson(events.log, *settings, events.labels, base._model if base else None)

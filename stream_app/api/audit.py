@@ -6,14 +6,12 @@
 'frequent'
 """
 
-import os
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import pandas as pd
 
-from stream_app.api.inputs import FilePath, Log, read_options, tables_of, warn_of_bad_rows
+from stream_app.api.inputs import FilePath, Log, paths_of, read_options, tables_of, warn_of_bad_rows
 from stream_app.audit.audit import audit_journal
 from stream_app.audit.settings import AuditSettings
 from stream_app.files.atomic import check_destination
@@ -31,8 +29,7 @@ def audit_alarms(log: Log, *, report: FilePath | None = None, **options: Any) ->
     `options` are that command's too.
     """
     settings, reading = updated(AuditSettings(), options), read_options(options, AuditSettings)
-    given = [] if isinstance(log, pd.DataFrame) else [log] if isinstance(log, str | os.PathLike) else log
-    paths = [Path(path) for path in given]
+    paths = paths_of(log)
     if report is not None:
         check_destination(Path(report), paths)
     journal, account = _read(log, reading)

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,9 +23,24 @@ from stream_app.files.report import ReadReport
 from stream_app.files.table import FrameTable, Table
 from stream_app.options import Settings
 from stream_app.records.batch import AlarmBatch
+from stream_app.records.durations import format_duration
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Log: TypeAlias = pd.DataFrame | FilePath | Sequence[FilePath]
+
+
+def paths_of(log: Log) -> list[Path]:
+    """A frame has none."""
+    if isinstance(log, pd.DataFrame):
+        return []
+    if not (paths := [Path(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)]):
+        raise InputError("The list of files is empty.")
+    return paths
+
+
+def as_duration(length: str | timedelta) -> str:
+    """As the command line would give it."""
+    return format_duration(length // timedelta(microseconds=1)) if isinstance(length, timedelta) else str(length)
 
 
 def read_options(options: dict[str, Any], *groups: type[Settings]) -> ReadOptions:
@@ -41,11 +57,9 @@ def read_options(options: dict[str, Any], *groups: type[Settings]) -> ReadOption
 def tables_of(log: Log, options: ReadOptions, count_roles: Callable[[list[str]], int]) -> Iterator[list[Table]]:
     if isinstance(log, pd.DataFrame):
         yield [FrameTable(log)]
-    elif paths := [Path(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)]:
-        with open_tables(paths, options, count_roles) as tables:
-            yield tables
     else:
-        raise InputError("The list of files is empty.")
+        with open_tables(paths_of(log), options, count_roles) as tables:
+            yield tables
 
 
 def warn_of_bad_rows(report: ReadReport) -> None:

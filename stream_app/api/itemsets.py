@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 import pandas as pd
 
-from stream_app.api.inputs import FilePath, read_options, tables_of, warn_of_bad_rows
+from stream_app.api.inputs import FilePath, as_duration, read_options, tables_of, warn_of_bad_rows
 from stream_app.errors import InputError
 from stream_app.files.options import ReadOptions
 from stream_app.files.transactions import header_finder, read_transactions
@@ -42,6 +42,8 @@ def find_itemsets(data: Baskets, *, output: str = "frame", **options: Any) -> pd
     """
     if output not in ("frame", "mlxtend", "arrays"):
         raise InputError(f"output is frame, mlxtend or arrays, not {output!r}.")
+    if options.get("window") is not None:
+        options["window"] = as_duration(options["window"])
     settings, layout = updated(ItemsetSettings(), options), updated(LayoutSettings(), options)
     reading = read_options(options, ItemsetSettings, LayoutSettings)
     found = find(_transactions(data, layout, reading, settings), settings)
