@@ -100,6 +100,8 @@ def test_a_misspelt_option_in_the_file_is_refused(model_file):
         ("train LOG -o m.fw --window 10", "like 30s, 10m"),
         ("train LOG -o m.fw --max-antecedent 8", "Bad --max-antecedent. Expected a whole number <= 7"),
         ("train LOG -o m.fw --horizons soon", "Bad --horizons"),
+        ("simulate -o both.csv --readings ./both.csv", "Give two names"),
+        ("simulate -o nowhere/log.csv --readings readings.csv", "a folder that exists"),
         ("replay LOG --model LOG", "not a Forewarn model"),
         ("replay LOG --model MODEL --min-probability 50", "Bad --min-probability"),
         ("worker --broker user:secret@127.0.0.1:1", "Logins go in --sasl-username"),
@@ -119,6 +121,20 @@ def test_names_stay_text_in_spreadsheets_and_terminals():
     for shown in (on_a_terminal("rules", "m.fw"), on_a_terminal("replay", "log.csv", "--model", "m.fw")):
         assert "[red]\\x1b[2J" in shown
         assert "\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize(
+    ("window", "shown"), [(10, "01-01 00:00:10-00:00:20"), (600, "01-01 00:10-00:20"), (86_400, "01-02 00:00 to 01-03")]
+)
+def test_a_terminal_shows_when_a_window_of_any_length_ends(window, shown):
+    save_model(model_of([rule("A", "B")], window), Path("m.fw"))
+    Path("log.csv").write_text("time,source,alarm\n1,s,A\n")
+    assert shown in on_a_terminal("replay", "log.csv", "--model", "m.fw")
+
+
+def test_a_terminal_gets_an_evaluation_as_tables(log_file):
+    shown = on_a_terminal("evaluate", log_file, "--window", "10m", "--forward-only")
+    assert all(text in shown for text in ("Repeat the last window", "came true", "SEAL_LEAK"))
 
 
 def test_a_terminal_gets_progress_bars(log_file):

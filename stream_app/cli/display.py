@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 from rich import box
@@ -16,10 +15,6 @@ from stream_app.records.floods import Flood
 from stream_app.records.health import Health
 from stream_app.records.messages import Anomaly, Outcome, Output, Prediction, Status
 from stream_app.rules.rule import Rule
-
-if TYPE_CHECKING:
-    from stream_app.evaluation.evaluation import Evaluation
-    from stream_app.evaluation.measures import Scores
 
 _COLOURS = {"hit": 32, "miss": 2, "reject": 31, "low life": 33}
 
@@ -54,55 +49,6 @@ def print_episodes(episodes: Sequence[Anomaly]) -> None:
     print_table(["Source", "Opened", "Closed", "Sensors", "Peak", "Threshold"], rows, text_columns=4)
 
 
-def print_evaluation(evaluation: "Evaluation") -> None:
-    def row(horizon: str, method: str, scores: "Scores") -> list[str]:
-        shares = (
-            "-" if value is None else f"{value:.1%}"
-            for value in (scores.precision, scores.recall, scores.f_beta, scores.average_precision)
-        )
-        return [horizon, method, f"{scores.predictions:,}", *shares, f"{scores.false_a_day:,.1f}"]
-
-    tests = {
-        f"Forward test, from {evaluation.tested_from}": evaluation.forward,
-        "Test on folds": evaluation.cross_validation,
-    }
-    for title, results in tests.items():
-        if not results:
-            continue
-        rows = []
-        for result in results:
-            rows += [
-                row(result.horizon, "Forewarn", result.overall.model),
-                row("", "  new alarms alone", result.new_alarms.model),
-            ]
-            rows += [
-                row("", "Repeat the last window", result.overall.repeat),
-                ["", "Base rate", *[""] * 4, f"{result.overall.base_rate:.1%}", ""],
-            ]
-        print(f"{title}, windows of {evaluation.window}, predictions of {evaluation.min_probability:.0%} or more:")
-        print_table(
-            ["Horizon", "Method", "Predictions", "Precision", "Recall", "F-beta", "AP", "False a day"],
-            rows,
-            text_columns=2,
-        )
-    for result in evaluation.forward:
-        if (band := result.confident).predictions:
-            stated = f"{band.predictions:,} confident predictions stated {band.stated:.1%}"
-            print(f"Horizon {result.horizon}: {stated}; {band.true:.1%} came true.")
-    warned = [(result.horizon, alarm) for result in evaluation.forward for alarm in result.by_alarm]
-    rows = [
-        [
-            alarm.alarm,
-            horizon,
-            f"{alarm.warned.occurrences:,}",
-            f"{alarm.warned.share:.1%}",
-            describe_lead(alarm.warned.median_lead_seconds),
-        ]
-        for horizon, alarm in sorted(warned, key=lambda pair: -pair[1].warned.share)[:15]
-    ]
-    print_table(["Alarm", "Horizon", "Occurrences", "Warned of", "Median lead"], rows, text_columns=1)
-
-
 class OutputTable:
     """Prints outputs as they come. Columns have fixed widths, since the rest is not yet known."""
 
@@ -123,7 +69,10 @@ class OutputTable:
 
 
 def describe_window(output: Prediction | Outcome) -> str:
-    return f"{output.window_start:%m-%d %H:%M}-{output.window_end:%H:%M}"
+    """With seconds, and with the end's date, only where it would mislead without them."""
+    start, end = output.window_start, output.window_end
+    clock = "%H:%M:%S" if start.second or end.second else "%H:%M"
+    return f"{start:%m-%d {clock}}" + (f" to {end:%m-%d {clock}}" if (end - start).days else f"-{end:{clock}}")
 
 
 def describe_life(health: Health) -> str:

@@ -57,7 +57,7 @@ def evaluate(
             write_columns(columns, text := io.StringIO())
             stream.write(text.getvalue().encode())
     if sys.stdout.isatty():
-        from stream_app.cli.display import print_evaluation
+        from stream_app.cli.evaluation_tables import print_evaluation
 
         print_evaluation(result)
     else:

@@ -6,6 +6,7 @@ import typer
 
 from stream_app.cli.options import Seed
 from stream_app.cli.terminal import say
+from stream_app.errors import InputError
 
 
 def simulate(
@@ -22,12 +23,16 @@ def simulate(
     """Write an alarm log of a simulated plant with known causes."""
     from contextlib import nullcontext
 
-    from stream_app.files.atomic import replacing
+    from stream_app.files.atomic import check_destination, replacing
     from stream_app.files.export import write_log, write_readings
     from stream_app.simulator import log
     from stream_app.simulator.plant import build_plant
     from stream_app.simulator.sensors import simulate_sensors
 
+    for path in filter(None, (csv, readings)):
+        check_destination(path, [])
+    if csv and readings and csv.resolve() == readings.resolve():
+        raise InputError(f"The alarms and the readings cannot both go to {csv}. Give two names.")
     plant = build_plant(sources, alarm_types)
     if readings:
         run = simulate_sensors(sources, days, seed, alarm_types=alarm_types)
