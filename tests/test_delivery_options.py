@@ -88,9 +88,16 @@ def test_a_bad_option_is_refused_with_its_cure_and_without_its_secrets(option, t
     assert "hush" not in "".join(traceback.format_exception(refusal.value))
 
 
-def test_alarms_are_not_taken_into_a_topic_that_nobody_reads():
-    given = {"mqtt_alarms": "mqtt://127.0.0.1/alarms", "alarm_topics": "dcs.north"}
-    with pytest.raises(InputError, match="Add it to --alarm-topics"):
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({"mqtt_alarms": "mqtt://127.0.0.1/alarms", "alarm_topics": "dcs.north"}, "Add it to --alarm-topics"),
+        ({"mqtt_readings": "mqtt://127.0.0.1/readings", "reading_topics": "dcs.north"}, "Add it to --reading-topics"),
+        ({"mqtt_alarms": "mqtt://127.0.0.1/+ source-level=1", "source_field": "@key"}, "Name a plain field"),
+    ],
+)
+def test_nothing_is_taken_from_mqtt_to_where_nobody_reads_it(given, advice):
+    with pytest.raises(InputError, match=advice):
         add_delivery(faust.App("test"), Connection(), given)
 
 

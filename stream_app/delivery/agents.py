@@ -39,7 +39,9 @@ def add_delivery(
     plan = read_plan(given)
     if not plan.endpoints:
         return []
-    _refuse_unread_alarms(plan, connection, given)
+    inputs = updated(InputSettings(), given)
+    _refuse_unread(plan, connection, inputs)
+    field = _field_for_level(inputs) if any(source.source_level for _, source in plan.sources) else ""
     clients, partitions = Clients(connection), updated(WorkerSettings(), given).partitions
     metrics = DeliveryMetrics(registry or CollectorRegistry())
     runs: dict[str, Run] = {}
@@ -49,7 +51,7 @@ def add_delivery(
     for role, source in plan.sources:
         from stream_app.delivery.mqtt_in import Bridge
 
-        runs[source.name] = Bridge(clients, partitions, source, role, metrics.of(source.name)).run
+        runs[source.name] = Bridge(clients, partitions, source, role, field, metrics.of(source.name)).run
 
     @app.service
     class Delivery(faust.Service):
@@ -85,10 +87,19 @@ def _sender_for(receiver: Receiver, connection: Connection) -> Sender:
     return MqttSender(receiver, connection.prefix)
 
 
-def _refuse_unread_alarms(plan: Plan, connection: Connection, given: Mapping[str, Any]) -> None:
-    topics, own = updated(InputSettings(), given).alarm_topics, connection.name("alarms")
-    if topics and own not in topics and any(role == "alarms" for role, _ in plan.sources):
-        raise InputError(f"--mqtt-alarms writes to {own}, which would not be read. Add it to --alarm-topics.")
+def _refuse_unread(plan: Plan, connection: Connection, inputs: InputSettings) -> None:
+    for role, _ in plan.sources:
+        if (own := connection.name(role)) not in inputs.roles(connection):
+            option = f"--{role.removesuffix('s')}-topics"
+            raise InputError(f"--mqtt-{role} writes to {own}, which would not be read. Add it to {option}.")
+
+
+def _field_for_level(inputs: InputSettings) -> str:
+    """Where a source that is taken from the MQTT topic must go, for intake to find it."""
+    field = "source" if "source" in inputs.source_field else inputs.source_field[-1]
+    if field == "@key" or "." in field:
+        raise InputError(f"source-level= cannot fill in --source-field {field}. Name a plain field, or leave it out.")
+    return field
 
 
 def _announce(plan: Plan) -> None:

@@ -34,9 +34,11 @@ logger = logging.getLogger("forewarn")
 class Bridge:
     """One worker at a time holds the MQTT session: the one that its group gives the status topic's first partition."""
 
-    def __init__(self, clients: Clients, partitions: int, source: MqttSource, role: str, gauges: Gauges) -> None:
+    def __init__(
+        self, clients: Clients, partitions: int, source: MqttSource, role: str, source_field: str, gauges: Gauges
+    ) -> None:
         self._clients, self._partitions, self._source, self._role = clients, partitions, source, role
-        self._gauges, self._back_off = gauges, BackOff(_LONGEST_PAUSE)
+        self._source_field, self._gauges, self._back_off = source_field, gauges, BackOff(_LONGEST_PAUSE)
         self._thread = ThreadPoolExecutor(1)
         self._fault = ""
 
@@ -93,7 +95,7 @@ class Bridge:
         if level:
             with suppress(ValueError, IndexError, RecursionError):  # intake rejects it, with the reason
                 fields = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
-                value = msgspec.json.encode({"source": message.topic.split("/")[level - 1], **fields})
+                value = msgspec.json.encode({self._source_field: message.topic.split("/")[level - 1], **fields})
         return Record(self._clients.connection.name(self._role), value, message.topic.encode())
 
     def _note(self, failure: Failed) -> None:

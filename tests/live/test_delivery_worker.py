@@ -33,6 +33,7 @@ def test_an_alarm_from_mqtt_becomes_an_alert_and_no_secret_is_kept(service, smal
     )
     with closing(mosquitto.start()), closing(hook):
         arguments = "--model", small_model, "--mqtt-alarms", f"{mosquitto.url}/plant/+/alarms source-level=2"
+        arguments += "--source-field", "asset"
         worker = service.worker(*arguments, FOREWARN_WEBHOOK_SECRET="hush-secret", TOKEN="hush-token").ready()
         wait_for(lambda: "Taking alarms" in worker.log)
         mosquitto.publish("plant/pump-3/alarms", json.dumps({"time": "2026-03-01T13:00:01Z", "alarm": "A"}))
