@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 import threading
 import urllib.error
 import urllib.request
@@ -12,16 +11,16 @@ from urllib.parse import urlencode
 
 import msgspec
 from aiohttp import web
-from playwright.sync_api import sync_playwright
 
 from stream_app.console.offline import OfflineConsole
 from stream_app.console.server import add_console, add_guard
 from stream_app.console.settings import ConsoleSettings
+from stream_app.records.batch import AlarmBatch
 from stream_app.records.floods import Expected, Flood
 from stream_app.records.health import Health
 from stream_app.records.messages import Anomaly, Contribution, Origin, Outcome, Prediction, Reject
 from stream_app.records.times import EPOCH
-from tests.support import batch_of, model_of, require, rule
+from tests.support import batch_of, model_of, rule
 
 TOKEN = "0123456789abcdef0123"
 
@@ -72,7 +71,10 @@ def reject(source, content):
 
 def recorded(messages, events=((0, "pump", "A"),), model=None, readings=None, areas=None):
     model = model or model_of([rule("A", "B")], window=600)
-    console = OfflineConsole(model, ConsoleSettings(web_port=0), batch_of(events, areas), readings)
+    log = batch_of(events, areas)
+    if readings is not None:
+        log = AlarmBatch.join([log, AlarmBatch.of_readings(readings)]).in_time_order()
+    console = OfflineConsole(model, ConsoleSettings(web_port=0), log)
     console.feed(msgspec.json.Encoder().encode_lines(messages))
     return console
 
@@ -134,8 +136,11 @@ def served(plant, **options):
 
 
 @contextmanager
-def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(path, "install Chromium; on Debian: apt-get install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+def offline(page):
+    """For reports. Fails if the page opens a dialog, or misses anything without a network."""
+    trouble = []
+    page.context.set_offline(True)
+    for event in ("dialog", "requestfailed"):
+        page.on(event, lambda what: trouble.append(what))
+    yield
+    assert trouble == []

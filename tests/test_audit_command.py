@@ -1,16 +1,15 @@
 import json
-import shutil
 from pathlib import Path
 
 import msgspec
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import stream_app
 from stream_app.audit.findings import Audit
 from stream_app.cli.audit_tables import print_audit
-from tests.support import forewarn, require
+from tests.consoles import offline
+from tests.support import forewarn
 
 HOSTILE = "</script><img src=x onerror=alert(1)>[red]"
 
@@ -60,16 +59,11 @@ def test_bad_options_are_refused_with_their_cause(journal, options, cause):
     assert cause in forewarn("audit", "log.csv", *options, status=2).stderr
 
 
-def test_the_report_draws_its_charts_offline_and_names_stay_text(journal):
-    browser_path = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(browser_path, "install Chromium; on Debian: apt-get install chromium")
+def test_the_report_draws_its_charts_offline_and_names_stay_text(journal, page):
     forewarn("audit", "log.csv", "-o", "full.html")
     stream_app.audit_alarms(journal[["Time", "Alarm"]][:1], report="bare.html")
 
-    with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=browser_path).new_page(offline=True), []
-        for event in ("pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda what: trouble.append(what))
+    with offline(page):
         page.goto(Path("full.html").resolve().as_uri())
         for chart in ("load", "frequent", "priorities", "fixes"):
             page.wait_for_selector(f"#{chart} .trace", state="attached")
@@ -82,7 +76,6 @@ def test_the_report_draws_its_charts_offline_and_names_stay_text(journal):
         page.wait_for_selector("#load .trace", state="attached")
         assert page.locator("#checks td", has_text="Unknown").count() == 3
         assert "no clear times" in page.locator("#notes").inner_text()
-        assert trouble == []
 
 
 def test_the_tennessee_eastman_runs_are_audited_apart(public_data):

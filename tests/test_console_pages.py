@@ -9,40 +9,20 @@ from playwright.sync_api import expect
 from stream_app.console.server import PAGES
 from stream_app.records.durations import SECOND
 from stream_app.records.readings import ReadingBatch, Values
-from tests.consoles import (
-    TOKEN,
-    anomaly,
-    chromium,
-    flood,
-    health,
-    outcome,
-    prediction,
-    recorded,
-    reject,
-    served,
-    stamp,
-)
+from tests.consoles import TOKEN, anomaly, flood, health, outcome, prediction, recorded, reject, served, stamp
 from tests.support import model_of, rule
 
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
 @pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a dialog, a breach of the content policy or a request to elsewhere."""
-    page, trouble = browser.new_page(), []
-    for event in ("pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(what))
+def page(page):
+    """Also fails the test on a dialog, a breach of the content policy or a request that is not for the console."""
+    trouble = []
+    page.on("dialog", lambda dialog: trouble.append(dialog))
     page.on("console", lambda line: "Content Security Policy" in line.text and trouble.append(line.text))
     page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or trouble.append(request.url))
     yield page
-    page.close()
     assert trouble == []
 
 

@@ -1,16 +1,15 @@
 import csv
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import stream_app
 from stream_app.evaluation.graph import find_edges
-from tests.support import batch_of, forewarn, require
+from tests.consoles import offline
+from tests.support import batch_of, forewarn
 
 
 @pytest.mark.parametrize(("horizon", "first", "last"), [("1", 1, 1), ("2-4", 2, 4)])
@@ -72,22 +71,17 @@ def test_the_graph_has_direct_causes_but_not_shared_ones():
     assert (edges["B", "D"].offspring, edges["B", "D"].delay_seconds) == pytest.approx((0.7, 60), rel=0.15)
 
 
-def test_the_report_draws_its_charts_offline_and_names_stay_text():
-    browser_path = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(browser_path, "install Chromium; on Debian: apt-get install chromium")
+def test_the_report_draws_its_charts_offline_and_names_stay_text(page):
     hostile = "=</script><img src=x onerror=alert(1)><b>"
     stream_app.simulate(15_000).replace({"MOTOR_OVERLOAD": hostile}).to_csv("log.csv", index=False)
     done = forewarn("evaluate", "log.csv", "--window", "10m", "--folds", 3, "-o", "report.html", "--edges", "edges.csv")
     assert json.loads(done.stdout)["forward"][0]["overall"]["model"]["precision"] > 0.6
     assert ["'" + hostile, "TRIP"] in [row[:2] for row in csv.reader(Path("edges.csv").read_text().splitlines())]
 
-    with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=browser_path).new_page(offline=True), []
-        for event in ("pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda what: trouble.append(what))
+    with offline(page):
         page.goto(Path("report.html").resolve().as_uri())
         for chart in ("precision", "reliability", "rules", "graph"):
             page.wait_for_selector(f"#{chart} .trace", state="attached")
         assert page.locator("td", has_text=hostile).count() > 0
         assert page.locator("#graph text", has_text=hostile).count() == 1
-        assert (trouble, page.locator("img").count()) == ([], 0)
+        assert page.locator("img").count() == 0

@@ -127,6 +127,11 @@ def abridged(reject: Reject) -> Reject:
     return msgspec.structs.replace(reject, content=reject.content and reject.content[:_REJECT_BYTES])
 
 
+def settled_at(outcome: Outcome) -> datetime:
+    """A replay learns of a miss only with the source's next alarm, where a worker's ticks tell it at once."""
+    return min(outcome.issued_at, outcome.window_end)
+
+
 def _is_last_revision(prediction: Prediction, outcome: Outcome) -> bool:
     """Each revision is more probable than the one before, and the outcome repeats the last probability."""
     return prediction.probability >= outcome.probability

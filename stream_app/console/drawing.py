@@ -1,4 +1,4 @@
-"""Where things go on a timeline. Templates draw them as SVG."""
+"""Where things go on a timeline, and which points of a long series are worth drawing."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from stream_app.compiled import Array
 from stream_app.records.messages import Prediction
 
 _DAY = 86_400
@@ -58,3 +59,13 @@ class Axis:
         y = 90 - 80 * (heights / heights.max()) if heights.max() else np.full(len(x), 50)
         points = [f"{across:.2f},{down:.1f}" for across, down in zip(x.tolist(), y.tolist(), strict=True)]
         return " ".join(points * 2 if len(points) == 1 else points)
+
+
+def extremes(values: Array, most: int) -> Array:
+    """The places of the ends, and of the lowest and highest of each stretch, so that thinning hides no spike."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    length = -(-len(values) // (most // 2 - 1))
+    stretches = np.pad(values, (0, -len(values) % length), mode="edge").reshape(-1, length)
+    starts = np.arange(len(stretches)) * length
+    return np.unique([0, len(values) - 1, *(starts + stretches.argmin(axis=1)), *(starts + stretches.argmax(axis=1))])

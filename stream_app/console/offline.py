@@ -1,10 +1,4 @@
-"""The console over a replay, with no broker. Each viewer chooses a moment of the log's time, or plays it.
-
-console = OfflineConsole(model, settings, log, readings)
-for outputs in replay:
-    console.feed(to_json_lines(outputs).content.data, outputs.rulebook.model)
-console.serve(print)
-"""
+"""The console over a replay, with no broker. Each viewer chooses a moment of the log's time, or plays it."""
 
 import threading
 import time
@@ -30,16 +24,14 @@ _MOST_NEWS = 10_000
 
 
 class OfflineConsole:
-    """`log` is in time order, and may hold the readings itself. A bad address is refused here, before the replay."""
+    """`log` is in time order, and may hold readings. A bad address is refused here, before the replay."""
 
-    def __init__(
-        self, model: Model, settings: ConsoleSettings, log: AlarmBatch, readings: ReadingBatch | None = None
-    ) -> None:
+    def __init__(self, model: Model, settings: ConsoleSettings, log: AlarmBatch) -> None:
         settings.check_exposure()
         free_port(settings)
-        self._settings, self._log, self._readings = settings, log.without_values(), readings
-        if readings is None and log.values is not None:
-            self._readings = log.readings()[0]
+        self._settings, self._log = settings, log.without_values()
+        self._readings = None if log.values is None else log.readings()[0]
+        if self._readings is not None:
             self._log = self._log.take(~log.rows_of(Signal.READING))
         self._models = [(EPOCH, model)]
         self._recording, self._lock = Recording(), threading.Lock()
@@ -66,7 +58,6 @@ class OfflineConsole:
                 [self._log.take(slice(np.searchsorted(self._log.time, now, side="right")))],
                 self._catalogue(to_datetime(now)),
                 since=None if since is None else to_datetime(since),
-                other_sources=self._readings.source_names if self._readings else (),
                 recording=self._extent(now),
             )
 

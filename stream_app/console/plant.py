@@ -76,7 +76,6 @@ class Scene:
     alarms: Sequence[AlarmBatch]  # those up to now
     catalogue: Catalogue
     since: datetime | None = None  # messages before it were not read
-    other_sources: Sequence[str] = ()
     problems: Sequence[str] = ()
     lag: Lag | None = None
     recording: Extent | None = None

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
-from stream_app.console.board import Board
+from stream_app.console.board import Board, settled_at
 from stream_app.records.floods import Flood
 from stream_app.records.health import Health
 from stream_app.records.messages import Anomaly, Outcome, Output, Prediction, Reject
@@ -114,8 +114,7 @@ class Recording:
         if isinstance(message, Prediction):
             time, holds, new = message.issued_at, True, message.revision == 1 and not message.repeat
         elif isinstance(message, Outcome):
-            # A replay learns of a miss with the source's next alarm, where a worker's ticks tell it at once.
-            time = min(message.issued_at, message.window_end)
+            time = settled_at(message)
         elif isinstance(message, Anomaly | Flood):
             time, holds = message.time, message.event not in ("closed", "end")
             new = message.event in ("opened", "start")

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import jinja2
 from yarl import URL
 
+from stream_app.console.board import settled_at
 from stream_app.console.drawing import Axis
 from stream_app.console.query import Query
-from stream_app.console.views.plant import settled_at
 from stream_app.console.views.source import SPANS
 from stream_app.records.durations import describe_lead
 from stream_app.records.messages import Prediction

@@ -6,6 +6,7 @@ from plotly.subplots import make_subplots
 
 from stream_app.anomaly.scoring import Scores
 from stream_app.compiled import Array
+from stream_app.console.drawing import extremes
 from stream_app.console.report import COLOURS, GREY, label, render_report
 from stream_app.records.durations import SECOND
 from stream_app.records.messages import Anomaly
@@ -13,7 +14,7 @@ from stream_app.records.readings import ReadingBatch
 from stream_app.records.times import from_datetime
 
 MAX_SOURCES, MAX_SENSORS, MAX_EPISODES = 12, 8, 200
-_STRETCHES = 1500
+_MOST_POINTS = 3000
 
 
 def render(readings: ReadingBatch, scores: Scores, timed: bool, title: str) -> str:
@@ -43,7 +44,8 @@ def _chart(readings: ReadingBatch, score: Array, episodes: list[Anomaly], timed:
     series = [*zip(names, readings.values.to_table(names).T, strict=True), ("Score", score)]
     figure = make_subplots(len(series), 1, shared_xaxes=True, subplot_titles=[label(name) for name, _ in series])
     for position, (name, values) in enumerate(series, 1):
-        rows = _outline(values)
+        rows = np.flatnonzero(np.isfinite(values))
+        rows = rows[extremes(values[rows], _MOST_POINTS)]
         line = {"color": COLOURS[0] if position == len(series) else GREY, "width": 1}
         figure.add_scatter(
             x=across(readings.time[rows]), y=values[rows], line=line, name=label(name), row=position, col=1
@@ -67,12 +69,3 @@ def _chart(readings: ReadingBatch, score: Array, episodes: list[Anomaly], timed:
         template="simple_white", showlegend=False, height=60 + 115 * len(series),
         margin={"l": 60, "r": 20, "t": 30, "b": 40}, shapes=[shade | {"x0": x0, "x1": x1} for x0, x1 in spans],
     )  # fmt: skip
-
-
-def _outline(values: Array) -> Array:
-    """The rows of the lowest and the highest value of each stretch, so that no spike is lost."""
-    rows = np.flatnonzero(np.isfinite(values))
-    if len(rows) <= 2 * _STRETCHES:
-        return rows
-    stretches = np.array_split(rows, _STRETCHES)
-    return np.unique([part[pick(values[part])] for part in stretches for pick in (np.argmin, np.argmax)])

@@ -15,7 +15,7 @@ from stream_app.kafka.clients import Record, deliver
 from stream_app.kafka.following import Tail
 from stream_app.kafka.registry import Registry
 from stream_app.kafka.topics import INPUTS, OUTPUTS, OWN, ensure_topics
-from tests.consoles import TOKEN, Client, anomaly, chromium, flood, health, outcome, prediction, served
+from tests.consoles import TOKEN, Client, anomaly, flood, health, outcome, prediction, served
 from tests.live.harness import free_port, wait_for
 
 
@@ -69,12 +69,11 @@ def test_a_token_guards_a_workers_console_but_not_its_probes(service):
     assert TOKEN not in worker.log
 
 
-def test_a_page_follows_the_plant_and_says_when_it_has_lost_it(service):
+def test_a_page_follows_the_plant_and_says_when_it_has_lost_it(service, page):
     now, port = time.time(), free_port()
     expect.set_options(timeout=60_000)
     ensure_topics(service.clients, (*INPUTS, *OUTPUTS, *OWN))
-    with chromium() as browser, closing(LivePlant(service.clients.connection, None)) as plant:
-        page = browser.new_page()
+    with closing(LivePlant(service.clients.connection, None)) as plant:
         with served(plant, web_port=port) as client:
             page.goto(answering(client).url)
             expect(page.locator("#listing")).to_contain_text("No alarm is expected")

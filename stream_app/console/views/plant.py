@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from stream_app.console.board import Record
+from stream_app.console.board import Record, settled_at
 from stream_app.console.plant import Extent, Lag, Scene
 from stream_app.console.query import Listing, Query
 from stream_app.records.floods import Flood
@@ -110,11 +110,6 @@ def health(scene: Scene, query: Query) -> Listing[Health]:
 
 def rejects(scene: Scene, query: Query) -> Listing[Reject]:
     return query.page_of(_chosen(reversed(scene.board.rejects), query))
-
-
-def settled_at(outcome: Outcome) -> datetime:
-    """A replay learns of a miss only with the source's next alarm."""
-    return min(outcome.issued_at, outcome.window_end)
 
 
 _claim = attrgetter("source", "alarm", "window_end")

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
+from stream_app.console.drawing import extremes
 from stream_app.console.plant import Scene
 from stream_app.console.query import Query
 from stream_app.console.views import plant
@@ -127,16 +128,6 @@ def _sensors(readings: ReadingBatch, suspects: list[str]) -> tuple[int, list[Sen
     sensors = []
     for channel, name in channels[:MOST_SENSORS]:
         cells = np.flatnonzero(values.channel == channel)
-        cells = cells[_extremes(values.value[cells])]
+        cells = cells[extremes(values.value[cells], MOST_POINTS)]
         sensors.append(Sensor(name, (times[cells] / 1e6).tolist(), values.value[cells].tolist()))
     return len(channels), sensors
-
-
-def _extremes(values: Array) -> Array:
-    """The ends, and the lowest and highest of each stretch, so that thinning hides no spike."""
-    if len(values) <= MOST_POINTS:
-        return np.arange(len(values))
-    length = -(-len(values) // (MOST_POINTS // 2 - 1))
-    stretches = np.pad(values, (0, -len(values) % length), mode="edge").reshape(-1, length)
-    starts = np.arange(len(stretches)) * length
-    return np.unique([0, len(values) - 1, *(starts + stretches.argmin(axis=1)), *(starts + stretches.argmax(axis=1))])

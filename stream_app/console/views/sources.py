@@ -72,7 +72,7 @@ def sources(scene: Scene, query: Query) -> Listing[SourceRow]:
 def _areas(scene: Scene) -> dict[str, str]:
     """Of every source that is known; empty where it has none."""
     board = scene.board
-    known = dict.fromkeys(scene.other_sources, "") | dict.fromkeys(board.health, "")
+    known = dict.fromkeys(board.health, "")
     for messages in (board.open.values(), board.open_anomalies.values(), board.past_anomalies):
         known |= {message.source: "" for message in messages}
     for batch in scene.alarms:
