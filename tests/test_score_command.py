@@ -125,3 +125,10 @@ def test_the_report_draws_signals_and_keeps_names_as_text(frame, page):
     assert page.locator("h2").all_inner_texts()[:2] == ["=pump, 1", "<b>fan</b>"]
     assert page.locator("#source0 .scatterlayer .trace").count() == 3
     assert [page.locator(f"#source{n} .shapelayer path").count() for n in (0, 1)] == [0, 1]
+
+
+def test_a_table_in_an_input_folder_is_not_written_over(frame):
+    Path("plant").mkdir()
+    frame.to_csv("plant/readings.csv", index=False)
+    assert "is an input" in forewarn("score", "plant", "-o", "plant/readings.csv", status=2).stderr
+    assert pd.read_csv("plant/readings.csv").shape == frame.shape

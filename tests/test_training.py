@@ -13,6 +13,7 @@ from stream_app.engine.training import choose_window, train_model, verdict
 from stream_app.records.durations import HOUR, MINUTE
 from stream_app.rules.calibration import calibrate, probabilities, sigmoid
 from stream_app.rules.cells import Patterns
+from stream_app.rules.course import target_mask
 from stream_app.rules.rows import Rows
 from stream_app.rules.settings import MiningSettings
 from stream_app.rules.weights import fit
@@ -172,3 +173,7 @@ def test_calibration_lowers_what_was_overstated_and_keeps_the_order():
     stated = probabilities(calibrate(scores, cells, cells * sigmoid(scores) * 0.7), np.arange(-1200, 800))
     assert (np.diff(stated) > 0).all()
     assert stated[1200 + 300] == pytest.approx(0.7 * sigmoid(np.array(300)), abs=0.01)
+
+
+def test_brackets_in_a_target_are_text():
+    assert target_mask(["TI[1] HIGH", "TI1 HIGH"], ["ti[1]*"]).tolist() == [True, False]

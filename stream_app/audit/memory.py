@@ -11,6 +11,9 @@ from stream_app.audit.episodes import STARTS_AT
 from stream_app.audit.matching import NAME_BITS, NO_PATTERN
 from stream_app.audit.patterns import MAX_DISTINCT
 from stream_app.compiled import Array
+from stream_app.records.packing import FAR
+
+_Count = Annotated[int, msgspec.Meta(ge=-1, lt=FAR)]
 
 
 class Names:
@@ -32,11 +35,11 @@ class Names:
 
 
 class OpenFlood(msgspec.Struct, array_like=True):
-    started: int
-    alarms: int
-    revision: int
+    started: Annotated[int, msgspec.Meta(gt=-FAR, lt=FAR)]
+    alarms: _Count
+    revision: _Count
     pattern: str | None
-    told: int
+    told: _Count
     distinct: Annotated[list[tuple[str, str]], msgspec.Meta(min_length=1, max_length=MAX_DISTINCT)]
 
 
@@ -54,6 +57,7 @@ class Stored(msgspec.Struct):
         if not (
             (self.clocks.size, self.times.size, self.latest.size) == (3 * areas, STARTS_AT * areas, STARTS_AT * areas)
             and ((self.latest >= 0) & (self.latest < len(self.pairs))).all()
+            and ((self.times == LONG_AGO) | ((self.times > -FAR) & (self.times < FAR))).all()
             and self.floods.keys() <= set(self.areas)
         ):
             raise ValueError("its parts do not fit together")

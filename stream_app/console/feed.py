@@ -19,7 +19,6 @@ from stream_app.records.batch import AlarmBatch, Signal
 from stream_app.records.durations import MINUTE
 from stream_app.records.health import Health
 from stream_app.records.messages import Anomaly, Output, Prediction, Reject
-from stream_app.records.packing import unpack
 from stream_app.records.times import from_datetime, to_datetime
 
 LOOK_BACK = {"predictions": 200_000, "outcomes": 200_000, "health": 100_000, "anomalies": 40_000}
@@ -102,7 +101,7 @@ class Feed:
         batches = []
         for message in self._history.read():
             with suppress(InputError):  # retraining reports a damaged history
-                batches.append(unpack("history", history.FORMAT_VERSION, message.value() or b"", AlarmBatch))
+                batches.append(history.history_batch(message.value() or b""))
                 if len(times := batches[-1].time[~batches[-1].rows_of(Signal.QUIET)]):
                     self._note(int(times.max()), message)
         if batches:

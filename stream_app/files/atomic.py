@@ -15,8 +15,14 @@ def check_destination(path: Path, inputs: list[Path]) -> None:
     """Fail before long work, not after it; and never write over what is being read."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: give the name of a file in a folder that exists.")
-    if path.is_file() and any(other.exists() and path.samefile(other) for other in inputs):
+    if path.is_file() and any(_is_read_with(path, other) for other in inputs):
         raise InputError(f"{path} is an input of this command. Give another name for the output.")
+
+
+def _is_read_with(path: Path, given: Path) -> bool:
+    if given.is_dir():  # reports and models in it are not read as tables
+        return path.resolve().is_relative_to(given.resolve()) and path.suffix.lower() not in (".html", ".fw")
+    return given.exists() and path.samefile(given)
 
 
 @contextmanager

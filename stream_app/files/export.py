@@ -50,7 +50,7 @@ def _write_simulated(events: Batch, names: list[str], columns: Callable[[Batch],
     names, sources = ["time", "source", *names], pa.array(events.source_names)
     stream.write(",".join(names).encode() + b"\n")
     for start in range(0, len(events), 1 << 20):
-        batch = events.take(slice(start, start + (1 << 20)))
+        batch: Batch = events.take(slice(start, start + (1 << 20)))
         times = pa.array(batch.time, pa.timestamp("us")).cast(pa.timestamp("s"))
         table = pa.table([times, sources.take(batch.source), *columns(batch)], names)
         pa.csv.write_csv(table, stream, pa.csv.WriteOptions(include_header=False, quoting_style="none"))

@@ -81,7 +81,7 @@ def target_mask(alarms: Sequence[str], patterns: Sequence[str]) -> Array:
 
 def matches(name: str, pattern: str) -> bool:
     """With * and ? for wildcards, in any letter case."""
-    return pattern in ("*", name) or fnmatchcase(name.casefold(), pattern.casefold())
+    return pattern in ("*", name) or fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))
 
 
 def _longest(item: Item, max_antecedent: int) -> int:

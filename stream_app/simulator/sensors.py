@@ -48,7 +48,7 @@ def simulate_sensors(
     `mishaps` multiplies the number of disturbances.
     """
     if not (days >= WINDOW / DAY and days * DAY / INTERVAL * sources <= MAX_READINGS):
-        raise InputError(f"A simulation has up to {MAX_READINGS:,} readings, one a minute for each source.")
+        raise InputError(f"Give --days for ten minutes or more, and at most {MAX_READINGS:,} readings, one a minute.")
     plant, random, windows = (
         build_plant(sources, alarm_types),
         np.random.default_rng([seed, 1]),
