@@ -125,7 +125,7 @@ def _advance(status: Array, time: int) -> None:
     if status["readings"]:
         elapsed = float(max(time - status["clock"], 0))
         elapsed = min(elapsed, _GAP * status["interval"]) if status["interval"] and status["readings"] > 8 else elapsed
-        rate = 1 / min(status["readings"], 1000)
+        rate = 1 / min(widen(status["readings"]), 1000)
         status["interval"] += rate * (elapsed - status["interval"])
         status["jitter"] += rate * (abs(elapsed - status["interval"]) - status["jitter"])
     status["clock"] = max(status["clock"], time) if status["readings"] else time

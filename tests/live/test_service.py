@@ -27,11 +27,12 @@ def test_worker_publish_and_tail_give_what_replay_gives(service, log_file, model
     expected = service.run("replay", log_file, "--model", model_file).stdout.encode().splitlines()
     worker = service.worker("--model", model_file, "--partitions", 3).ready()
     service.run("publish", log_file)
-    service.assert_outputs_are(expected)
+    service.assert_outputs_are([line for line in expected if not line.startswith(b'{"type":"flood"')])
     assert sorted(service.run("tail", "--idle", "2s").stdout.encode().splitlines()) == sorted(expected)
 
     assert worker.metric("forewarn_inputs_total", fate="accepted") == 30_000
-    assert worker.metric("forewarn_predictions_total") + worker.metric("forewarn_outcomes_total") == len(expected)
+    counts = [worker.metric(f"forewarn_{kind}_total") for kind in ("predictions", "outcomes", "floods")]
+    assert sum(counts) == len(expected)
     assert 0.5 < worker.metric("forewarn_live_precision") < 0.9
     assert worker.metric("forewarn_latency_seconds_count") > 0 < worker.metric("forewarn_model_age_seconds")
     assert (worker.metric("forewarn_lag"), worker.get("/healthz")[0], worker.get("/table/")[0]) == (0, 200, 404)
