@@ -40,6 +40,7 @@ def preset_model():
     assert len(model.rules) >= RULES
     model = msgspec.structs.replace(model, rules=model.rules[:RULES])
     save_model(model, FOLDER / "preset.fw")
+    (FOLDER / "preset.json").write_bytes(msgspec.json.encode(model))  # for the peers
     return model
 
 

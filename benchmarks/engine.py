@@ -6,9 +6,10 @@ from benchmarks.common import best_of, preset_log, preset_model, preset_model_fi
 from benchmarks.peers.matcher import Matcher
 from stream_app.engine.engine import Engine
 from stream_app.engine.outputs import RESULTS
+from stream_app.engine.plant import Plant
 from stream_app.engine.replay import BATCH_SIZE
 from stream_app.engine.rulebook import PROBABILITY_SCALE, Rulebook
-from stream_app.engine.settings import EngineSettings
+from stream_app.engine.settings import EngineSettings, SensorSettings
 from stream_app.engine.training import train_model
 from stream_app.records.durations import SECOND
 from stream_app.rules.settings import MiningSettings
@@ -22,6 +23,11 @@ ALARMS = 2_000_000
 def run_engine(log, rulebook):
     engine = Engine(rulebook)
     return [engine.process(batch) for batch in log.slices(BATCH_SIZE)]
+
+
+def run_plant(log, rulebook):
+    plant = Plant(rulebook, SensorSettings())
+    return [plant.process(batch) for batch in log.slices(BATCH_SIZE)]
 
 
 def as_tuples(parts):
@@ -60,6 +66,7 @@ def main():
     assert sorted(as_tuples(parts), key=repr) == sorted(outputs, key=repr)
     show(f"outputs an alarm, equal on both sides, {len(rulebook.rules):,} rules", f"{len(outputs) / ALARMS:.2f}")
     show("Forewarn, alarms a second (target 5,000,000)", f"{ALARMS / ours:,.0f}")
+    show("  with all methods on", f"{ALARMS / best_of(5, lambda: run_plant(log, rulebook))[0]:,.0f}")
     show("dicts and sets", f"{ALARMS / theirs:,.0f}")
     show("ratio (target 50)", f"{theirs / ours:.1f}")
 

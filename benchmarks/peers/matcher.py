@@ -29,7 +29,7 @@ def _probabilities(curve):
 
 class Matcher:
     def __init__(self, model_file, min_probability=0.5):
-        model = json.loads(Path(model_file).read_bytes().partition(b"\n")[2])
+        model = json.loads(Path(model_file).with_suffix(".json").read_bytes())
         self.window = model["window"] // 1_000_000
         self.min_probability = min_probability
         self.by_alarm, self.forecasts = defaultdict(list), {}

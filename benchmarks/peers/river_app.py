@@ -45,7 +45,9 @@ def main(broker, topic, count):
                 os._exit(0)
 
     app.finalize()
-    faust.Worker(app, loglevel="ERROR", quiet=True).execute_from_commandline()
+    worker = faust.Worker(app, loglevel="ERROR", quiet=True)
+    worker.spinner = None
+    worker.execute_from_commandline()
 
 
 if __name__ == "__main__":

@@ -53,18 +53,20 @@ def score_readings(
 
 
 def _online(readings: ReadingBatch, by_source: list[Array], settings: AnomalySettings, progress: Progress) -> Scores:
-    scorer, parts, messages = Scorer(settings), list[Results](), []
+    scorer, results, messages, done = Scorer(settings), Results.of(len(readings)), [], 0
     score, anomaly = np.zeros(len(readings)), np.zeros(len(readings), bool)
     for batch in readings.slices(_BATCH_SIZE):
         scored = scorer.process(batch)
         if len(scored.surplus):
             raise InputError(TOO_MANY_CHANNELS)
         openings = np.array([message.event == "opened" for message in scored.messages], bool)
-        anomaly[len(parts) * _BATCH_SIZE + scored.rows[openings]] = True
-        parts.append(scored.results)
+        anomaly[done + scored.rows[openings]] = True
+        for column, part in zip(results, scored.results, strict=True):
+            column[done : done + len(batch)] = part
+        done += len(batch)
         messages += scored.messages
-        progress("Scoring", len(parts) * _BATCH_SIZE / len(readings))
-    scores, lengths, culprits = map(np.concatenate, zip(*parts, strict=True))
+        progress("Scoring", done / len(readings))
+    scores, lengths, culprits = results
     lengths[np.isnan(scores) & (np.diff(readings.values.starts) > 0)] = 0  # the warm-up
     for rows in by_source:
         score[rows] = covering_mean(scores[rows], lengths[rows])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
@@ -57,16 +58,23 @@ def read_reading_rows(tables: Sequence[Table], options: ReadOptions, progress: P
         names = ", ".join(table.name for table in tables[:3])
         raise InputError(" ".join([f"{names} holds no readings.", *(report.notes[:1] or [report.summary()])]))
     refuse_parallel_files([part for part, layout in zip(parts, layouts, strict=True) if layout.source_is_assumed])
+    needs_merging = len(parts) > 1 or bool(layouts[0].channel)
+    repeats = [
+        _repeats(part, bool(layout.channel)) for part, layout in zip(parts, layouts, strict=True) if needs_merging
+    ]
+    pa.default_memory_pool().release_unused()
     rows = ReadingBatch.join(parts)
+    del parts, part
     if len(rows.source_names) > MAX_SOURCES:
         raise InputError(f"There are {len(rows.source_names):,} sources; the limit is {MAX_SOURCES:,}. Check --source.")
-    if len(parts) > 1 or layouts[0].channel:
-        repeats = [_repeats(part, bool(layout.channel)) for part, layout in zip(parts, layouts, strict=True)]
+    if needs_merging:
         readings, of_row = _merged(rows, np.concatenate(repeats))
+    elif (rows.time[1:] >= rows.time[:-1]).all():
+        readings, of_row = rows, np.arange(len(rows))
     else:
         step = -1 if rows.time[0] > rows.time[-1] and (np.diff(rows.time) <= 0).all() else 1
         order = np.arange(len(rows))[::step][np.argsort(rows.time[::step], kind="stable")]
-        readings, of_row = rows if (np.diff(order) == 1).all() else rows.take(order), np.argsort(order, kind="stable")
+        readings, of_row = rows.take(order), np.argsort(order, kind="stable")
     return ReadingRows(readings, of_row, all(layout.time for layout in layouts), report)
 
 
