@@ -211,6 +211,14 @@ def test_the_budget_holds_for_readings_that_come_in_short_bursts():
     assert 3 < len(scored(table, time=time, false_alarm_every=50_000).episodes()) <= 4 + 20
 
 
+@pytest.mark.parametrize("period", [12, 24, 30, 120])
+@pytest.mark.parametrize("shape", [lambda phase: phase, lambda phase: phase < 0.5])
+def test_edges_that_the_warm_up_showed_open_no_episodes(shape, period):
+    table = shape(np.arange(6000) % period / period) * 1.0
+    table[5000:5200] += 3
+    assert opened_at(scored(table)) == [5000]
+
+
 def test_a_constant_channel_is_calm_until_it_moves():
     table = np.column_stack([machine(2000, 1), np.zeros(2000), np.full(2000, 7.0)])
     assert not scored(table).episodes()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_app.anomaly.dbstream import Scratch
-from stream_app.anomaly.normal import LEAST_SCATTER, LEAST_VARIANCE, absorb_all
+from stream_app.anomaly.normal import LEAST_SCATTER, LEAST_VARIANCE, absorb_all, measure_all
 from stream_app.anomaly.state import GONE_AFTER, STRIDES, State
 from stream_app.anomaly.summaries import FEATURES, restore, summarise
 from stream_app.compiled import Array
@@ -41,6 +41,8 @@ def calibrate(state: State, source: int, enough: int, scratch: Scratch) -> None:
     radius = max(float(np.median(distances)), _LEAST_RADIUS)
     state.clocks[source] = (0, 0, 1.0, radius)
     absorb_all(state, source, points, scratch)
+    measure_all(state, source, summaries[length:], scratch, scores := np.empty(count - length))
+    status["recurring"] = status["credit"] = _reached_twice(scores, length)
 
     # Until its first calibration a source's rings hold all its values, which shows how many readings bring one.
     readings_a_value = status["readings"] / max(map(len, series.values()))
@@ -84,6 +86,11 @@ def _choose_length(series: Array) -> int:
     echoes[np.minimum.accumulate(echoes, axis=1) > -0.2] = 0
     period = int(echoes.max(axis=0).argmax())
     return longest // period * period if echoes.max() > 0.5 else longest
+
+
+def _reached_twice(scores: Array, length: int) -> float:
+    """The highest score of two subsequences that have no value in common."""
+    return float(np.minimum(np.maximum.accumulate(scores)[: -length - 1], scores[length + 1 :]).max(initial=0))
 
 
 def _distances_to_others(points: Array, overlap: int) -> Array:

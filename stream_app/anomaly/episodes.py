@@ -23,6 +23,7 @@ EVENT = np.dtype(
 _FREE_EPISODES = 3  # real faults use up the budget too, and a few must not dull the scorer
 _RAISE = 1.15  # the threshold's factor for each episode beyond those
 _TAIL = 1.4  # how much further out than a normal distribution's its rare values lie, on simulated noise
+_MARGIN = 1.4  # over a distance that keeps coming in normal running
 _DOUBT = 20  # learnt subsequences; while there are few, the threshold is higher
 _CHANCES_A_SUBSEQUENCE = 8  # its shortest features are new so often
 
@@ -53,8 +54,9 @@ def set_levels(status: Array, budget: Span) -> None:
     deviations = _TAIL * math.sqrt(-2 * math.log(chance)) * (1 + _DOUBT / status["learnt"])
     deviation = math.sqrt(status["variance"])
     raised = _RAISE ** max(status["debt"] - _FREE_EPISODES, 0.0)
-    status["threshold"] = (status["typical"] + deviations * deviation) ** 1.5 * raised
-    status["release"] = (status["typical"] + deviations * deviation / 2) ** 1.5 * raised
+    usual = _MARGIN * status["credit"]
+    status["threshold"] = max((status["typical"] + deviations * deviation) ** 1.5, usual) * raised
+    status["release"] = max((status["typical"] + deviations * deviation / 2) ** 1.5, usual * 0.9) * raised
 
 
 @subkernel

@@ -119,3 +119,9 @@ def absorb_all(state: State, source: int, points: Array, scratch: Scratch) -> No
     emphasise(state, source)
     for row in range(len(points)):
         absorb(state, source, points[row], scratch)
+
+
+@kernel
+def measure_all(state: State, source: int, points: Array, scratch: Scratch, distances: Array) -> None:
+    for row in range(len(points)):
+        distances[row] = distance(state, source, points[row], scratch)[0]

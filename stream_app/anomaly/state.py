@@ -28,6 +28,8 @@ SOURCE = np.dtype(
         ("learnt", "i8"),
         ("typical", "f8"),  # the mean and variance of normal subsequences' distances, by their power 2/3
         ("variance", "f8"),
+        ("recurring", "f8"),  # a distance that its calibration reached twice, as the edges of a square wave do
+        ("credit", "f8"),  # how much of that is still normal: it fades unless it keeps coming
         ("threshold", "f8"),
         ("release", "f8"),
         ("unrest", "f8"),  # the distance, smoothed

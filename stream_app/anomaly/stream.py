@@ -14,6 +14,7 @@ from stream_app.compiled import Array, kernel, subkernel, widen
 
 _GAP = 20  # times the usual interval, or its jitter
 _HOLE = 3  # readings in a row without a channel that is seldom missing
+_CREDIT_KEPT = 0.999  # in a stride
 _SLOWING = 1.05
 _UNREST = 2.0  # standard deviations of the smoothed distance, beyond which nothing is learnt
 
@@ -137,8 +138,11 @@ def _adapt(state: State, source: int, score: float, limits: Limits, work: Work) 
     """Learn unless something is amiss. Gives whether the source has moved so far that it must be calibrated anew."""
     status = state.sources[source]
     status["unrest"] += (min(score, 2 * status["threshold"]) - status["unrest"]) / (3 * status["stride"])
+    if not status["revision"]:
+        status["credit"] = max(status["credit"], min(score, status["recurring"]))
     if status["readings"] % status["stride"]:
         return False
+    status["credit"] *= _CREDIT_KEPT
     status["debt"] = max(status["debt"] - status["stride"] * share_of(limits.budget, status), 0.0)
     calm = (status["typical"] + _UNREST * math.sqrt(status["variance"])) ** 1.5
     step = min(status["stride"] * share_of(limits.acceptance, status), 1 / (2 * QUEUE))
