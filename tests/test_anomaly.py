@@ -165,6 +165,12 @@ def test_a_slow_drift_is_followed_however_far_it_goes():
     assert 119_000 <= openings[-1] < 119_030
 
 
+def test_a_long_drift_does_not_hide_a_jump():
+    table = np.random.default_rng(1).normal(size=(30_000, 2)) + np.arange(30_000)[:, None] * [0.001, 0]
+    table[28_000:28_200, 0] += 6
+    assert scored(table).anomaly[28_010:28_150].all()
+
+
 @pytest.mark.parametrize("noise", ["normal", "laplace", "standard_cauchy"])
 def test_false_episodes_keep_near_their_budget(noise):
     table = getattr(np.random.default_rng(0), noise)(size=(200_000, 2))

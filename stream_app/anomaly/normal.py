@@ -67,6 +67,7 @@ def learn_late(state: State, source: int, score: float, work: Work) -> None:
 def follow_drift(state: State, source: int) -> bool:
     """A normal level moves after its channel, by at most a standard deviation in a subsequence.
 
+    It goes on until it has caught up: a level that always lagged would seem to vary ever more, and hide faults.
     Gives whether one has come so far that its channel must be scaled anew.
     """
     status, is_far = state.sources[source], False
@@ -75,7 +76,10 @@ def follow_drift(state: State, source: int) -> bool:
         deviation, usual = state.summary[level] - state.means[level], math.sqrt(state.variances[level] + LEAST_VARIANCE)
         if state.emphasis[level]:
             if _DRIFTS_BETWEEN[0] < abs(deviation) / usual < _DRIFTS_BETWEEN[1]:
-                channel["drift"] += math.copysign(usual / STRIDES, deviation)
+                channel["heading"] = math.copysign(1.0, deviation)
+            elif not 0 < channel["heading"] * deviation / usual < _DRIFTS_BETWEEN[1]:
+                channel["heading"] = 0
+            channel["drift"] += channel["heading"] * usual / STRIDES
             is_far |= abs(state.means[level] + channel["drift"]) > 2 * KNEE
     return is_far
 

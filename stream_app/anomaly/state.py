@@ -57,6 +57,7 @@ CHANNEL = np.dtype(
         ("centre", "f8"),
         ("spread", "f8"),  # 0 until it is calibrated; its ring has raw values until then
         ("drift", "f8"),  # how far its normal level has wandered, in spreads
+        ("heading", "f8"),  # 1 or -1 while its normal level is catching up, else 0
         ("blame", "f8"),  # its share in the open episode's peak
     ]
 )
