@@ -225,6 +225,12 @@ def test_edges_that_the_warm_up_showed_open_no_episodes(shape, period):
     assert opened_at(scored(table)) == [5000]
 
 
+def test_a_jump_within_the_range_of_a_slow_cycle_is_seen():
+    table = 5 * np.sin(np.arange(20_000) * 2 * np.pi / 1440) + np.random.default_rng(0).normal(size=20_000)
+    table[18_000:18_200] += 6
+    assert 18_000 <= opened_at(scored(table, warmup=2880))[0] < 18_020
+
+
 def test_a_constant_channel_is_calm_until_it_moves():
     table = np.column_stack([machine(2000, 1), np.zeros(2000), np.full(2000, 7.0)])
     assert not scored(table).episodes()

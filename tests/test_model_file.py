@@ -1,11 +1,12 @@
 import os
 
+import msgspec
 import pytest
 
-from stream_app.engine.model import FORMAT_VERSION
+from stream_app.engine.model import FORMAT_VERSION, Model
 from stream_app.errors import InputError
 from stream_app.files.model_file import load_model, save_model
-from stream_app.records.envelope import seal
+from stream_app.records.envelope import checksum, seal, unseal
 
 
 def test_a_model_comes_back_whole(plant_model, model_file):
@@ -40,3 +41,12 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(plant_model, tmp_pa
     with pytest.raises(InputError, match="No space left"):
         save_model(plant_model, tmp_path / "m.fw")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m.fw", "old")]
+
+
+def test_a_model_stored_without_a_later_field_keeps_its_id(plant_model):
+    content = msgspec.msgpack.decode(unseal("model", FORMAT_VERSION, plant_model.to_bytes()))
+    del content["areas"]
+    stored = seal("model", FORMAT_VERSION, msgspec.msgpack.encode(content))
+    loaded = Model.from_bytes(stored)
+    assert (loaded.id, loaded.to_bytes()) == (checksum(stored)[:12], stored)
+    assert msgspec.structs.replace(loaded, rules=[]).id != loaded.id

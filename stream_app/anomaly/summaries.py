@@ -1,4 +1,4 @@
-"""A subsequence as the clusters see it: for each channel its level over three lengths, and its roughness over two.
+"""A subsequence as the clusters see it: for each channel two levels, the latest rise, and its roughness over two lengths.
 
 Each is a running sum, so a point costs the same whatever the subsequence's length.
 """
@@ -54,6 +54,7 @@ def slide(ring: Array, head: int, length: int, drift: float, sums: Array, summar
         else:
             sums[feature] += (ring[head] - ring[head - 1]) ** 2 - (ring[head - span] - ring[head - span - 1]) ** 2
             summary[feature] = math.sqrt(max(sums[feature], 0.0) / span)
+    summary[1] = summary[2] - summary[1]  # a step shows in this, even within the range of a slow cycle
 
 
 @kernel

@@ -59,7 +59,11 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def id(self) -> str:
         """Follows from the content: the same log and settings give the same id."""
-        return checksum(self.to_bytes())[:12]
+        return checksum(self._stored)[:12]
+
+    @cached_property
+    def _stored(self) -> bytes:
+        return pack("model", FORMAT_VERSION, self)
 
     @classmethod
     def without_rules(cls, window: int) -> "Model":
@@ -71,8 +75,11 @@ class Model(msgspec.Struct, frozen=True, dict=True):
         return msgspec.structs.replace(self, levels=other.levels, life=other.life, policy=other.policy)
 
     def to_bytes(self) -> bytes:
-        return pack("model", FORMAT_VERSION, self)
+        return self._stored
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Model":
-        return unpack("model", FORMAT_VERSION, stored, cls)
+        """It keeps these bytes, and so its id, also in a release whose models have more fields."""
+        model = unpack("model", FORMAT_VERSION, stored, cls)
+        vars(model)["_stored"] = bytes(stored)
+        return model

@@ -12,6 +12,7 @@ from stream_app.records.names import areas_of, compact, encode, respelt, unite
 from stream_app.records.packing import is_column
 
 MAX_CYCLE = 1e15
+from stream_app.records.rows import ranges
 
 
 def to_number(value: Any) -> float:
@@ -75,7 +76,7 @@ class Values(msgspec.Struct, frozen=True, eq=False):
         if isinstance(rows, slice) and rows.step is None and len(firsts):
             cells = slice(firsts[0], firsts[0] + starts[-1])
         else:
-            cells = np.repeat(firsts - starts[:-1], counts) + np.arange(starts[-1])
+            cells = ranges(firsts, counts)
         return type(self)(starts, self.channel[cells], self.value[cells], self.cycle[rows], self.channel_names)
 
     def is_whole(self, rows: int) -> bool:

@@ -62,5 +62,6 @@ def timeeval_scores(table, length, **parameters):
 
 def summary(softened, length):
     """Of the subsequence that ends with the last value."""
-    levels = [softened[-max(length // part, 1) :].mean() for part in (1, 4, 16)]
+    whole, quarter, latest = (softened[-max(length // part, 1) :].mean() for part in (1, 4, 16))
+    levels = [whole, latest - quarter, latest]
     return levels + [np.sqrt((np.diff(softened)[-max(length // part, 1) :] ** 2).mean()) for part in (1, 4)]
