@@ -1,4 +1,4 @@
-"""A subsequence as the clusters see it: for each channel two levels, the latest rise, and its roughness over two lengths.
+"""A subsequence as the clusters see it: each channel's level and roughness over two lengths, and its latest rise.
 
 Each is a running sum, so a point costs the same whatever the subsequence's length.
 """

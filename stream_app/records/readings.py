@@ -10,9 +10,9 @@ import numpy as np
 from stream_app.compiled import Array
 from stream_app.records.names import areas_of, compact, encode, respelt, unite
 from stream_app.records.packing import is_column
+from stream_app.records.rows import ranges
 
 MAX_CYCLE = 1e15
-from stream_app.records.rows import ranges
 
 
 def to_number(value: Any) -> float:
