@@ -67,7 +67,7 @@ def through_kafka(broker, count):
 
         wait_for(accepted, pause=0.05)
         started, before = time.perf_counter(), accepted()
-        wait_for(lambda: worker.has_processed(count), 600, pause=0.1)
+        service.wait_until_processed(worker, count)
         ours = (count - before) / (time.perf_counter() - started)
         worker.kill()
         command = [

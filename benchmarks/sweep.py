@@ -14,7 +14,6 @@ from benchmarks import console
 from benchmarks.common import FOLDER, deployment, local_broker, run_process, show
 from benchmarks.shapes import SHAPES, Inputs
 from stream_app.records.batch import AlarmBatch
-from tests.live.harness import wait_for
 from tests.support import FOREWARN
 
 SIZES = (5_000, 100_000, 1_000_000)
@@ -82,7 +81,7 @@ def through_topics(broker, inputs):
         for role, batch in batches.items():
             started, accepted = time.perf_counter(), accepted + len(batch)
             service.publish(batch)
-            wait_for(lambda: worker.has_processed(accepted), 600, pause=0.1)  # noqa: B023
+            service.wait_until_processed(worker, accepted)
             figures[f"topic {role}"] = (
                 time.perf_counter() - started,
                 worker.metric("process_resident_memory_bytes") / 1e6,

@@ -12,6 +12,7 @@ import uuid
 from collections import Counter
 from contextlib import closing, suppress
 
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -20,7 +21,7 @@ from stream_app.kafka.following import Follower
 from stream_app.kafka.publishing import publish_log
 from stream_app.kafka.registry import Registry
 from stream_app.kafka.settings import Connection
-from stream_app.kafka.topics import OUTPUTS, ensure_topics
+from stream_app.kafka.topics import OUTPUTS, ensure_topics, partition_counts
 from stream_app.progress import unwatched
 from tests.support import FOREWARN, ROOT, forewarn
 
@@ -108,10 +109,6 @@ class Worker:
             sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items()
         )
 
-    def has_processed(self, inputs):
-        waiting = ("forewarn_lag", "forewarn_held_events")
-        return self.metric("forewarn_inputs_total") >= inputs and not any(map(self.metric, waiting))
-
     def stop(self):
         self.process.terminate()
         assert self.process.wait(60) == 0, self.log
@@ -172,6 +169,19 @@ class Service:
     def wait_for(self, role, count=1, seconds=90):
         wait_for(lambda: len(self.lines(role)) >= count, seconds)
         return [json.loads(line) for line in self.lines(role)]
+
+    def wait_until_processed(self, worker, inputs):
+        """Until intake has committed so many, and the processor all that was then in the journal."""
+        wait_for(lambda: worker.metric("forewarn_inputs_total") >= inputs, 600, pause=0.1)
+        journal = self.name("journal")
+        places = [TopicPartition(journal, number) for number in range(partition_counts(self.clients)[journal])]
+        with closing(self.clients.consumer("processor")) as consumer:
+            ends = [consumer.get_watermark_offsets(place, 10)[1] - 1 for place in places]  # the last is a marker
+
+            def is_through():
+                return all(place.offset >= end for place, end in zip(consumer.committed(places, 10), ends, strict=True))
+
+            wait_for(lambda: is_through() and not worker.metric("forewarn_held_events"), 600, pause=0.1)
 
     def assert_outputs_are(self, expected, seconds=120):
         """Nothing lost and nothing twice: waits for as many, and then a little for any more."""
