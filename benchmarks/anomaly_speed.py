@@ -100,10 +100,11 @@ def main():
         scorer = Scorer(AnomalySettings())
         for batch in waves(4_500_000, 10_000, list(channels)).slices(1 << 17):
             scorer.process(batch)
+        state = scorer.channels.of_sources(np.arange(10_000)).state
         seconds, megabytes = run_command("score", path)
         show(
             f"10,000 sources of {len(channels)} sensors: state (target 1,000 MB)",
-            f"{len(scorer.to_bytes()) / 1e6:,.0f} MB",
+            f"{sum(array.nbytes for array in state) / 1e6:,.0f} MB",
         )
         show("  `forewarn score` of their 4.5 million rows", f"{seconds:.1f} s, {megabytes:,.0f} MB")
     with local_broker() as broker:

@@ -122,6 +122,6 @@ def main():
             for what in figures[0]:
                 report(f"{name}: {what}", [part[what] for part in figures])
     if "routes" in jobs:
-        times = [console.time_routes(sources) for sources in (20, 1000, 10_000)]
+        times = [console.time_routes(sources) for sources in (100, 1000, 10_000)]
         for route in times[0]:
-            show(f"{route}, at 20, 1,000 and 10,000 sources", " | ".join(f"{part[route]:7.1f} ms" for part in times))
+            show(f"{route}, at 100, 1,000 and 10,000 sources", " | ".join(f"{part[route]:7.1f} ms" for part in times))

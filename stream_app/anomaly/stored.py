@@ -2,9 +2,10 @@
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from stream_app.anomaly.calibration import MAX_RING
-from stream_app.anomaly.channels import MAX_CHANNELS, Channels
+from stream_app.anomaly.channels import MAX_ALL_CHANNELS, MAX_CHANNELS, Channels
 from stream_app.anomaly.state import MAX_CLUSTERS, State
 from stream_app.compiled import Array
 from stream_app.errors import InputError
@@ -18,26 +19,31 @@ class _Stored(msgspec.Struct):
     names: list[str]
     channels: int
     ring: int
-    columns: dict[str, np.ndarray]
+    columns: dict[str, bytes]  # as LZ4 frames, since much of the state is room that is not in use
 
 
 def store(channels: Channels) -> bytes:
     tight = channels.of_sources(np.arange(len(channels.sources)))
     count, ring = tight.state.rings.shape
-    return pack("scorer", FORMAT_VERSION, _Stored(tight.source_names, tight.names, count, ring, _columns(tight.state)))
+    columns = {
+        name: pa.compress(column.ravel().view(np.uint8), "lz4", asbytes=True)
+        for name, column in _columns(tight.state).items()
+    }
+    return pack("scorer", FORMAT_VERSION, _Stored(tight.source_names, tight.names, count, ring, columns))
 
 
 def restore(content: bytes) -> Channels:
     stored = unpack("scorer", FORMAT_VERSION, content, _Stored)
     damage = InputError("the scorer's snapshot is damaged (its tables do not agree)")
-    if not (0 < stored.ring <= MAX_RING and 0 <= stored.channels <= len(content)):
+    if not (0 < stored.ring <= MAX_RING and len(stored.sources) <= stored.channels <= MAX_ALL_CHANNELS):
         raise damage
     state = State.empty(len(stored.sources), stored.channels, stored.ring)
     for name, column in _columns(state).items():
-        given = stored.columns.pop(name, None)
-        if given is None or given.shape != column.shape:
-            raise damage
-        column[:] = given
+        try:
+            with pa.input_stream(pa.py_buffer(stored.columns.pop(name)), "lz4") as stream:
+                column[:] = np.frombuffer(stream.read_buffer(column.nbytes + 1), column.dtype).reshape(column.shape)
+        except (KeyError, OSError, ValueError):
+            raise damage from None
     if not _is_in_range(state, len(stored.names)):
         raise damage
     return Channels(state, stored.sources, stored.names)
