@@ -179,6 +179,23 @@ def test_false_episodes_keep_near_their_budget(noise):
     assert seldom <= 4 + 20
 
 
+@pytest.mark.parametrize("sensor", [0, 1])
+def test_spikes_that_use_up_the_budget_hide_no_lasting_fault(sensor):
+    table = np.random.default_rng(0).normal(size=(30_000, 2))
+    table[1000:28_000:300, 0] += 60
+    table[29_000:29_600, sensor] += 3
+    scores = scored(table)
+    *spikes, fault = opened_at(scores)
+    assert len(spikes) < 30
+    assert 29_000 <= fault < 29_200
+    assert scores.anomaly[29_250:29_550].all()
+
+
+def test_lasting_changes_that_keep_coming_keep_near_the_budget_too():
+    table = np.random.default_rng(0).normal(size=100_000) + 4 * (np.arange(100_000) % 1000 >= 750)
+    assert 3 < len(scored(table, false_alarm_every=50_000).episodes()) <= 4 + 20
+
+
 def test_holes_gaps_and_equal_times_are_no_anomalies_and_hide_none():
     table, random = np.random.default_rng(0).normal(size=(4000, 3)), np.random.default_rng(1)
     table[random.random(table.shape) < 0.2] = np.nan

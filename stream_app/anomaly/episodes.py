@@ -22,6 +22,7 @@ EVENT = np.dtype(
 )
 _FREE_EPISODES = 3  # real faults use up the budget too, and a few must not dull the scorer
 _RAISE = 1.15  # the threshold's factor for each episode beyond those
+_LASTING = 2  # subsequences; a spike leaves the scores after one
 _TAIL = 1.4  # how much further out than a normal distribution's its rare values lie, on simulated noise
 _MARGIN = 1.4  # over a distance that keeps coming in normal running
 _DOUBT = 20  # learnt subsequences; while there are few, the threshold is higher
@@ -57,14 +58,18 @@ def set_levels(status: Array, budget: Span) -> None:
     usual = _MARGIN * status["credit"]
     status["threshold"] = max((status["typical"] + deviations * deviation) ** 1.5, usual) * raised
     status["release"] = max((status["typical"] + deviations * deviation / 2) ** 1.5, usual * 0.9) * raised
+    # Spikes that keep coming must not hide a fault that stays.
+    status["relief"] = _RAISE ** max(status["lasting_debt"] - _FREE_EPISODES, 0.0) / raised
 
 
 @subkernel
 def track(state: State, source: int, row: int, score: float, nearest: int, events: Events) -> None:
     status = state.sources[source]
-    status["subsided"] = status["revision"] > 0 and score < min(status["peak"] / 4, 2 * status["threshold"])
+    _follow_duration(status, score)
+    threshold, release = _in_force(status) * status["threshold"], _in_force(status) * status["release"]
+    status["subsided"] = status["revision"] > 0 and score < min(status["peak"] / 4, 2 * threshold)
     if not status["revision"]:
-        if score > status["threshold"]:
+        if score > threshold:
             status["started"], status["calm"], status["announced"] = status["clock"], 0, score
             status["debt"], status["serial"] = status["debt"] + 1, status["readings"]
             _note_peak(state, source, score, nearest)
@@ -72,12 +77,28 @@ def track(state: State, source: int, row: int, score: float, nearest: int, event
         return
     if score > status["peak"]:
         _note_peak(state, source, score, nearest)
-    status["calm"] = status["calm"] + 1 if score < status["release"] else 0
+    status["calm"] = status["calm"] + 1 if score < release else 0
     if status["calm"] > 4 * status["stride"]:
         announce(state, source, row, RECOVERED, events)
     elif status["peak"] > 1.5 * status["announced"] and score < 0.9 * status["peak"]:
         status["announced"] = status["peak"]
         announce(state, source, row, PEAK, events)
+
+
+@subkernel
+def _follow_duration(status: Array, score: float) -> None:
+    if score > status["relief"] * status["threshold"]:
+        status["over"] += 1
+        if status["over"] > _LASTING * status["length"] and not status["lasting"]:
+            status["lasting"], status["lasting_debt"] = 1, status["lasting_debt"] + 1
+    elif score < status["relief"] * status["release"]:
+        status["over"] = 0
+
+
+@subkernel
+def _in_force(status: Array) -> float:
+    """The share of the threshold and the release that holds now."""
+    return float(status["relief"]) if status["lasting"] else 1.0
 
 
 @subkernel
@@ -96,12 +117,15 @@ def announce(state: State, source: int, row: int, kind: int, events: Events) -> 
     events.filled[0] += 1
     event["row"], event["source"], event["kind"], event["revision"] = row, source, kind, status["revision"] + 1
     event["time"], event["started"], event["peak_time"] = status["clock"], status["started"], status["peak_time"]
-    event["serial"], event["peak"], event["threshold"] = status["serial"], status["peak"], status["threshold"]
+    event["serial"], event["peak"] = status["serial"], status["peak"]
+    event["threshold"] = _in_force(status) * status["threshold"]
     for rank in range(NAMED):
         place = culprit(state, source, below)
         below = state.channels[place]["blame"] if place >= 0 else 0.0
         event["channels"][rank], event["shares"][rank] = state.channels[place]["name"] if place >= 0 else -1, below
-    status["revision"] = status["revision"] + 1 if kind <= PEAK else 0
+    status["revision"] += 1
+    if kind > PEAK:
+        status["revision"] = status["lasting"] = status["over"] = 0
 
 
 @subkernel

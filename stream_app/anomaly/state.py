@@ -32,9 +32,13 @@ SOURCE = np.dtype(
         ("credit", "f8"),  # how much of that is still normal: it fades unless it keeps coming
         ("threshold", "f8"),
         ("release", "f8"),
+        ("relief", "f8"),  # the share of those two that holds for what lasts
         ("unrest", "f8"),  # the distance, smoothed
         ("strain", "f8"),  # how far it has come to accepting a new normal, which is at 1
         ("debt", "f8"),  # episodes beyond the budget
+        ("lasting_debt", "f8"),  # the same, of lasting ones alone
+        ("over", "i8"),  # readings over the threshold for what lasts, since it was last calm
+        ("lasting", "i8"),  # whether its open episode is such a one
         ("revision", "i8"),  # of its open episode; 0 if there is none
         ("started", "i8"),
         ("serial", "i8"),  # the reading that opened it, since times may repeat

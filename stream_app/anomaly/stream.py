@@ -143,7 +143,11 @@ def _adapt(state: State, source: int, score: float, limits: Limits, work: Work) 
     if status["readings"] % status["stride"]:
         return False
     status["credit"] *= _CREDIT_KEPT
-    status["debt"] = max(status["debt"] - status["stride"] * share_of(limits.budget, status), 0.0)
+    repaid = status["stride"] * share_of(limits.budget, status)
+    status["debt"], status["lasting_debt"] = (
+        max(status["debt"] - repaid, 0.0),
+        max(status["lasting_debt"] - repaid, 0.0),
+    )
     calm = (status["typical"] + _UNREST * math.sqrt(status["variance"])) ** 1.5
     step = min(status["stride"] * share_of(limits.acceptance, status), 1 / (2 * QUEUE))
     is_broken = emphasise(state, source)
