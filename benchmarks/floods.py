@@ -12,8 +12,8 @@ from statistics import mean, median
 import numpy as np
 
 from benchmarks.common import PUBLIC_DATA, best_of, preset_log, show
+from stream_app.audit.calibration import learn_floods
 from stream_app.audit.episodes import floods_by_area
-from stream_app.audit.learning import learn_patterns
 from stream_app.audit.watcher import FloodWatcher
 from stream_app.engine.replay import BATCH_SIZE
 from stream_app.files.log import read_files
@@ -50,17 +50,17 @@ class Case:
         return next((m for n, m in enumerate(live) if all(later.pattern in self.right for later in live[n:])), None)
 
 
-def watch(log, patterns):
-    watcher = FloodWatcher(patterns)
+def watch(log, patterns, curve):
+    watcher = FloodWatcher(patterns, curve=curve)
     return [message for batch in log.slices(BATCH_SIZE) for message in watcher.process(batch)] + watcher.advance(
         log.time[-1] + WINDOW
     )
 
 
-def cases_of(log, patterns):
+def cases_of(log, patterns, curve):
     """The log's sources have no areas."""
     by_flood, floods = defaultdict(list), floods_by_area(log)
-    for message in watch(log, patterns):
+    for message in watch(log, patterns, curve):
         by_flood[message.source, from_datetime(message.started_at)].append(message)
     for first, stop, started in zip(floods.first, floods.stop, floods.started, strict=True):
         rows = floods.order[first:stop]
@@ -70,7 +70,7 @@ def cases_of(log, patterns):
 
 def simulated_cases(plant, activity, alarms=200_000):
     """A learnt pattern stands for the planted flood that it resembles most."""
-    patterns = learn_patterns(simulate(plant, alarms, 0, activity))
+    patterns, curve = learn_floods(simulate(plant, alarms, 0, activity))
     log, planted = simulate_with_floods(plant, alarms, 1, activity)
     names, kinds = defaultdict(set), {}
     for pattern in patterns:
@@ -81,7 +81,7 @@ def simulated_cases(plant, activity, alarms=200_000):
     for kind, flood in enumerate(planted):
         for source, start in zip(flood.source, flood.window_start, strict=True):
             kinds[plant.sources[source], start] = kind
-    cases = list(cases_of(log, patterns))
+    cases = list(cases_of(log, patterns, curve))
     for case in cases:
         start = case.messages[0]
         kind = kinds.get((start.source, from_datetime(start.started_at) // WINDOW * WINDOW))
@@ -94,7 +94,7 @@ def tep_cases(folder):
     cases = []
     for fold in range(FOLDS):
         scored = log.source % FOLDS == fold
-        cases += cases_of(log.take(scored), learn_patterns(log.take(~scored)))
+        cases += cases_of(log.take(scored), *learn_floods(log.take(~scored)))
     for case in cases:
         case.right = {case.messages[-1].pattern}
     return cases
@@ -132,7 +132,7 @@ def report_expected(cases):
         percents([sum(hits) / max(len(hits), 1), sum(hits) / to_come]) for hits in ([hit for _, hit in stated], guesses)
     ]
     show("  expected alarms: precision, recall (baseline)", "{} ({})".format(*figures))
-    for low, high in ((0.5, 0.7), (0.7, 0.85), (0.85, 1.01)):
+    for low, high in ((0, 0.7), (0.7, 0.85), (0.85, 1.01)):
         if band := [pair for pair in stated if low <= pair[0] < high]:
             show(f"    {len(band):,} of them: stated, came true", percents(np.mean(band, axis=0)))
 
@@ -153,9 +153,9 @@ def accuracy():
 def main():
     accuracy()
     small, large = simulate(build_plant(), 60_000), preset_log(10_000_000)
-    show("Learning from 60,000 alarms", f"{best_of(3, lambda: learn_patterns(small))[0]:.3f} s")
-    seconds, patterns = best_of(2, lambda: learn_patterns(large))
+    show("Learning from 60,000 alarms", f"{best_of(3, lambda: learn_floods(small))[0]:.3f} s")
+    seconds, learnt = best_of(2, lambda: learn_floods(large))
     show("Learning from 10 million", f"{seconds:.2f} s")
-    seconds, messages = best_of(2, lambda: watch(large, patterns))
+    seconds, messages = best_of(2, lambda: watch(large, *learnt))
     each = len(messages) / len({message.id for message in messages})
     show("Watching 10 million", f"{len(large) / seconds / 1e6:.1f} million a second, {each:.1f} messages a flood")

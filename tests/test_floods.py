@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 import pytest
 
+from stream_app.audit.calibration import learn_floods
 from stream_app.audit.episodes import floods_by_area, grouped
-from stream_app.audit.learning import learn_patterns
 from stream_app.audit.patterns import MAX_PATTERNS
 from stream_app.audit.watcher import FloodWatcher
 from stream_app.engine.model import Model
@@ -29,6 +29,10 @@ def burst(start, alarms, source="a", gap=10):
 
 def history(*kinds, times=6):
     return [event for n, alarms in enumerate(kinds * times) for event in burst(n * 7200, alarms)]
+
+
+def learn_patterns(log):
+    return learn_floods(log)[0]
 
 
 def watched(events, patterns=(), areas=None):
@@ -245,6 +249,17 @@ def test_the_simulators_cascades_are_found_and_named_early_in_another_log():
             (plant.sources[source], start) for source, start in zip(flood.source, flood.window_start, strict=True)
         ]
         assert np.mean([named[place].pattern == pattern.name for place in places if place in named]) > 0.75
+
+
+@pytest.mark.parametrize(("lately", "least", "most"), [(TRIP, 0.95, 1), (TRIP[:12], 0, 0.4)])
+def test_what_a_flood_expects_is_calibrated_on_later_floods(lately, least, most):
+    patterns, curve = learn_floods(batch_of(history(*[TRIP] * 300, *[lately] * 100, times=1)))
+    plain, calibrated = (
+        FloodWatcher(patterns, curve=given).process(batch_of(burst(0, TRIP)))[0].expected for given in (None, curve)
+    )
+    assert [each.alarm for each in calibrated] == [each.alarm for each in plain] == TRIP[11:]
+    assert plain[-1].probability > 0.7
+    assert least <= calibrated[-1].probability <= most
 
 
 def test_the_number_of_patterns_is_bounded():

@@ -28,6 +28,10 @@ class Episodes(NamedTuple):
     def take(self, floods: Array) -> "Episodes":
         return Episodes(self.order, self.areas, *(column[floods] for column in self[2:]))
 
+    def in_order(self) -> Array:
+        """The floods' numbers, the oldest first."""
+        return np.lexsort([self.order[self.first], self.started])
+
     def rows(self) -> tuple[Array, Array]:
         """The rows of each flood in turn, and beside each its flood."""
         sizes = self.stop - self.first

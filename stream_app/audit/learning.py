@@ -7,12 +7,11 @@ import msgspec
 import numpy as np
 
 from stream_app.audit.clusters import MIN_FLOODS, group_floods
-from stream_app.audit.episodes import PERIOD, STARTS_AT, Episodes, floods_by_area
+from stream_app.audit.episodes import PERIOD, STARTS_AT, Episodes
 from stream_app.audit.patterns import MAX_DISTINCT, MAX_MEMBERS, USUAL, FloodPattern, Member
 from stream_app.compiled import Array
 from stream_app.records.batch import AlarmBatch
 from stream_app.records.envelope import checksum
-from stream_app.records.maintenance import alarms_in_service
 
 MAX_FLOODS = 2000
 _MAX_COLUMNS = 2000
@@ -33,17 +32,11 @@ class Sightings(NamedTuple):
     opening: Array  # by flood, how many came before it was one
 
 
-def learn_patterns(log: AlarmBatch) -> list[FloodPattern]:
-    """The floods that recur in a log's areas, the most frequent first. The log is in time order."""
-    log = alarms_in_service(log)
-    return [pattern for pattern, _ in recurring(log, floods_by_area(log))]
-
-
 def recurring(log: AlarmBatch, floods: Episodes) -> list[tuple[FloodPattern, Array]]:
     """The patterns among the newest floods, each with the numbers of its floods."""
     if len(floods.first) < MIN_FLOODS:
         return []
-    newest = np.lexsort([floods.order[floods.first], floods.started])[-MAX_FLOODS:]
+    newest = floods.in_order()[-MAX_FLOODS:]
     seen = _sightings(log, floods.take(newest))
     counts = np.bincount(seen.alarm)
     columns = np.sort(np.argsort(-counts, kind="stable")[: min(_MAX_COLUMNS, np.count_nonzero(counts >= 2))])

@@ -16,8 +16,10 @@ from stream_app.records.batch import AlarmBatch, Signal, is_signal
 from stream_app.records.floods import Expected, Flood
 from stream_app.records.packing import pack, unpack
 from stream_app.records.times import to_datetime
+from stream_app.rules.calibration import Curve, probabilities, scores_of
 
 FORMAT_VERSION = 1
+_CHANCES = np.clip(np.arange(1001), 1, 999) / 1000  # by thousandths
 _EVENTS: tuple[Literal["start", "match", "end"], ...] = ("start", "match", "end")
 _SIGNALS: dict[str, int] = {Signal.QUIET: QUIET, Signal.OUT_OF_SERVICE: GOES_OUT, Signal.IN_SERVICE: COMES_BACK}
 
@@ -28,8 +30,11 @@ class FloodWatcher:
     What was stored under some patterns may be restored under others: open floods keep their ids.
     """
 
-    def __init__(self, patterns: Sequence[FloodPattern], stored: bytes | None = None) -> None:
+    def __init__(
+        self, patterns: Sequence[FloodPattern], stored: bytes | None = None, curve: Curve | None = None
+    ) -> None:
         self.patterns = patterns
+        self._calibrated = probabilities(curve or [], scores_of(_CHANCES)).round(3).tolist()
         self._names = [pattern.name for pattern in patterns]
         self._leaders = [pattern.led_by() for pattern in patterns]
         self._out = Notes.blank()
@@ -119,9 +124,10 @@ class FloodWatcher:
                 message.similarity = round(similarity, 3)
             if count:
                 members = self.patterns[pattern].members
-                likely = zip(out.members[row, :count].tolist(), out.chances[row, :count].round(3).tolist(), strict=True)
+                likely = zip(out.members[row, :count].tolist(), out.chances[row, :count].tolist(), strict=True)
                 message.expected = [
-                    Expected(members[n].alarm, chance, members[n].source or None) for n, chance in likely
+                    Expected(members[n].alarm, self._calibrated[round(1000 * chance)], members[n].source or None)
+                    for n, chance in likely
                 ]
             messages.append(message)
         return messages

@@ -14,6 +14,7 @@ from stream_app.policy.model import Policy
 from stream_app.records.envelope import checksum
 from stream_app.records.packing import pack, unpack
 from stream_app.records.times import EPOCH
+from stream_app.rules.calibration import Curve
 from stream_app.rules.learning import Effort
 from stream_app.rules.rule import Forecast, Rule
 from stream_app.rules.settings import MiningSettings
@@ -43,6 +44,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     rules: list[Rule]
     forecasts: list[Forecast]
     floods: Annotated[list[FloodPattern], msgspec.Meta(max_length=MAX_PATTERNS)] = []
+    flood_curve: Curve = []  # calibrates what the patterns expect
     symptoms: list[str] = []  # those that the rules were mined with
     levels: list[Level] = []
     areas: dict[str, str] = {}  # by source, if there are symptoms: readings seldom name one, yet must meet its alarms

@@ -36,7 +36,7 @@ class Plant:
         content = unpack("plant", FORMAT_VERSION, stored, _Stored) if stored else None
         # Any window that a first model may choose is a multiple of the shortest.
         self.model = rulebook.model if rulebook else Model.without_rules(WINDOWS[0])
-        self._floods = FloodWatcher(self.model.floods, content.floods if content else None)
+        self._floods = FloodWatcher(self.model.floods, content.floods if content else None, self.model.flood_curve)
         self._sensors = Sensors(self.model, settings, content.sensors if content else None)
         snapshots = [Snapshot.from_bytes(engine) for engine in content.engines] if content else []
         by_window = {snapshot.window: snapshot for snapshot in snapshots}

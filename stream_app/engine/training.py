@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from stream_app.audit.learning import learn_patterns
+from stream_app.audit.calibration import learn_floods
 from stream_app.engine.model import Model, Training
 from stream_app.errors import InputError
 from stream_app.progress import Progress, part_of, unwatched
@@ -73,7 +73,7 @@ def train_model(
     )
     areas = {source: area for source, area in zip(log.source_names, log.areas(), strict=True) if area and symptoms}
     return Model(
-        window, training, sorted(rules, key=Rule.rank), forecasts, learn_patterns(alarms), symptoms, areas=areas
+        window, training, sorted(rules, key=Rule.rank), forecasts, *learn_floods(alarms), symptoms, areas=areas
     )
 
 

@@ -1,5 +1,8 @@
 """From summed weights to a probability that held on later data."""
 
+from typing import Annotated
+
+import msgspec
 import numpy as np
 
 from stream_app.compiled import Array
@@ -11,11 +14,15 @@ LOWEST, HIGHEST = -12 * SCALE, 8 * SCALE
 _STEP = 50
 _TRUST = 10  # cells that are taken to have come out as the weights say, beside each bin's real ones
 
-Curve = list[tuple[int, float]]
+Curve = list[tuple[Annotated[int, msgspec.Meta(ge=-10_000, le=10_000)], Annotated[float, msgspec.Meta(gt=0, lt=1)]]]
 
 
 def sigmoid(scores: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-scores / SCALE)))
+
+
+def scores_of(chances: Array) -> Array:
+    return np.asarray(SCALE * np.log(chances / (1 - chances)))
 
 
 def calibrate(scores: Array, cells: Array, hits: Array) -> Curve:
@@ -39,6 +46,6 @@ def probabilities(curve: Curve, scores: Array) -> Array:
     if not curve:
         return sigmoid(scores)
     knots, rates = np.array(curve).T
-    log_odds = np.interp(scores, knots, SCALE * np.log(rates / (1 - rates)))
+    log_odds = np.interp(scores, knots, scores_of(rates))
     log_odds += np.minimum(scores - knots[0], 0) + np.maximum(scores - knots[-1], 0) / 4
     return sigmoid(np.minimum(log_odds, scores))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from stream_app.rules.calibration import Curve
 from stream_app.rules.items import Item
 from stream_app.rules.settings import MAX_ANTECEDENT, Horizon
 
@@ -50,4 +51,4 @@ class Forecast(msgspec.Struct, frozen=True):
 
     horizon: Horizon
     biases: dict[str, LogOdds]
-    curve: list[tuple[Annotated[int, msgspec.Meta(ge=-10_000, le=10_000)], Annotated[float, msgspec.Meta(gt=0, lt=1)]]]
+    curve: Curve
