@@ -20,7 +20,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from stream_app.cli import app, main
+from stream_app.cli import main
+from stream_app.cli.commands import app
 
 
 @app.command()
@@ -81,6 +82,15 @@ def test_a_signal_ends_any_work_and_leaves_the_old_file(scratch, how, number):
         finally:
             process.kill()
     assert ([path.read_text() for path in Path().iterdir()], list(scratch.iterdir())) == (["old"], [])
+
+
+def test_ctrl_c_during_the_first_imports_ends_in_silence():
+    Path("typer.py").write_text("import os, signal, time\nos.kill(os.getpid(), signal.SIGINT)\ntime.sleep(60)\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "stream_app", "--help"], capture_output=True, timeout=120,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )  # fmt: skip
+    assert (done.stderr, done.returncode) == (b"", 128 + signal.SIGINT)
 
 
 def test_a_file_that_does_not_fit_leaves_the_old_one():
