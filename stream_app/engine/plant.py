@@ -27,7 +27,7 @@ class _Stored(msgspec.Struct):
 
 
 class Plant:
-    """Without a rulebook it predicts nothing, but still finds floods and anomalies.
+    """Without a rulebook it predicts nothing, but still keeps its sources and finds floods and anomalies.
 
     What was stored may be restored under another rulebook and other settings: that is how a model takes over.
     """
@@ -35,22 +35,18 @@ class Plant:
     def __init__(self, rulebook: Rulebook | None, settings: SensorSettings, stored: bytes | None = None) -> None:
         content = unpack("plant", FORMAT_VERSION, stored, _Stored) if stored else None
         # Any window that a first model may choose is a multiple of the shortest.
-        self.model = rulebook.model if rulebook else Model.without_rules(WINDOWS[0])
+        self._has_model, rulebook = rulebook is not None, rulebook or _without_rules(WINDOWS[0])
+        self.model = rulebook.model
         self._floods = FloodWatcher(self.model.floods, content.floods if content else None, self.model.flood_curve)
         self._sensors = Sensors(self.model, settings, content.sensors if content else None)
         snapshots = [Snapshot.from_bytes(engine) for engine in content.engines] if content else []
         by_window = {snapshot.window: snapshot for snapshot in snapshots}
-        self.engine: Engine | None = None
-        if rulebook:
-            inherited = by_window.pop(self.model.window, None) or (
-                snapshots[-1].in_windows_of(self.model.window) if snapshots else None
-            )
-            self.engine = Engine(rulebook, inherited)
+        inherited = by_window.pop(self.model.window, None) or (
+            snapshots[-1].in_windows_of(self.model.window) if snapshots else None
+        )
+        self.engine = Engine(rulebook, inherited)
         # Of earlier models with other windows, until their last outcomes.
-        self._retiring = [
-            Engine(Rulebook(Model.without_rules(window), EngineSettings()), snapshot)
-            for window, snapshot in by_window.items()
-        ]
+        self._retiring = [Engine(_without_rules(window), snapshot) for window, snapshot in by_window.items()]
 
     def process(self, batch: AlarmBatch) -> Results:
         results, events, origins = Results(notices=list(self._floods.process(batch))), batch, None
@@ -61,7 +57,7 @@ class Plant:
             results.surplus, results.skipped["out of service"] = np.array(sensed.surplus, int), sensed.out_of_service
             results.symptoms = events.take(events.rows_where(is_symptom)) if sensed.symptoms else None
         results.outputs = [engine.process(events) for engine in self._engines]
-        if not self.engine:
+        if not self._has_model:
             results.skipped["no model yet"] = int(np.count_nonzero(~batch.rows_where(is_signal)))
             return results
         results.skipped["out of service"] += results.outputs[-1].out_of_service
@@ -87,7 +83,7 @@ class Plant:
 
     def forget(self, elapsed: int, silence: int) -> Results:
         """Drop the sources that have been silent so long. `elapsed` is the time since the last call."""
-        self.engine = self.engine and self.engine.forgetting(silence)
+        self.engine = self.engine.forgetting(silence)
         self._floods.forget(silence)
         return Results(notices=self._sensors.forget(elapsed, silence))
 
@@ -97,4 +93,8 @@ class Plant:
 
     @property
     def _engines(self) -> list[Engine]:
-        return [*self._retiring, *filter(None, [self.engine])]
+        return [*self._retiring, self.engine]
+
+
+def _without_rules(window: int) -> Rulebook:
+    return Rulebook(Model.without_rules(window), EngineSettings())

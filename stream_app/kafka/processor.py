@@ -190,7 +190,7 @@ class Processor:
         metrics.lag.labels(self.name).set(
             sum(max(0, end - self._partitions[number].position) for number, end in ends.items())
         )
-        engines = [shard.plant.engine for shard in shards if shard.plant.engine]
+        engines = [shard.plant.engine for shard in shards]
         metrics.sources.set(sum(len(engine.sources) for engine in engines))
         metrics.pending.set(sum(engine.pending for engine in engines))
         metrics.held.set(sum(shard.memory.merge.held for shard in shards))

@@ -86,7 +86,7 @@ class Shard:
 
     def _process(self, run: Run, effects: Effects) -> None:
         run.batch, engine = run.batch.compact(), self.plant.engine
-        if engine and len(engine.sources) + len(run.batch.source_names) > self._settings.max_sources:
+        if len(engine.sources) + len(run.batch.source_names) > self._settings.max_sources:
             surplus = self._surplus_rows(run, engine)
             detail = f"its journal partition already has {self._settings.max_sources:,} sources"
             effects.refused.append(

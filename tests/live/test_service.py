@@ -147,6 +147,14 @@ def test_sources_past_the_limit_are_rejected(service, small_model):
     assert sorted(prediction["source"] for prediction in service.wait_for("predictions", 2)) == ["a", "c"]
 
 
+def test_the_limit_on_sources_holds_before_there_is_a_model(service):
+    service.worker("--partitions", 1, "--max-sources", 2).ready()
+    service.send(*(alarm(1, source=source) for source in "cabc"))
+    assert [(reject["source"], reject["reason"]) for reject in service.wait_for("rejects")] == [
+        ("b", "too many sources")
+    ]
+
+
 def test_publish_keeps_the_recorded_pace(service):
     Path("log.csv").write_text("time,source,alarm\n0,s,A\n200,s,B\n")
     service.run("publish", "log.csv", "--speed", 100)
