@@ -51,6 +51,10 @@ def read(*texts):
 EXPORTS = {
     "facts above": table("Start time,2026-03-13\nDevice,logger 7\n\nZeit,flow,heat", "{time},{flow},{heat}"),
     "units below": table("Zeit;flow;heat\n;m3/h;°C", "{time};{flow};{heat}"),
+    "units in the cells": table("time,flow,heat", "{time},{flow} m³/h,{heat}°C"),
+    "units in a long table": table("time;tag;value", "{time};flow;{flow} l/s", "{time};heat;{heat} K").replace(
+        ".", ","
+    ),
     "date and time apart": table("Datum;Uhrzeit;flow;heat", "13.03.2026;00:{n:02}:00;{flow};{heat}"),
     "record numbers": table("TIMESTAMP,RECORD,flow,heat\nTS,RN,m3/h,Deg C\n,,Smp,Avg", "{time},{n},{flow},{heat}"),
     "qualities": table("time,flow,flow Quality,heat,heat Quality", "{time},{flow},192,{heat},192"),
@@ -65,6 +69,17 @@ EXPORTS = {
 @pytest.mark.parametrize("export", EXPORTS)
 def test_an_export_gives_the_clean_tables_readings(export):
     assert read(EXPORTS[export]).to_dict("list") == CLEAN.to_dict("list")
+
+
+@pytest.mark.parametrize("export", ["units in the cells", "units in a long table"])
+def test_a_sensor_in_two_units_is_refused(export):
+    with pytest.raises(InputError, match=r"values both in (°C|K) and in °F"):
+        read(EXPORTS[export].replace("75.5°C", "75.5°F").replace("75,5 K", "75,5 °F"))
+
+
+def test_a_name_that_ends_in_a_letter_is_no_measurement():
+    readings = read(table("time,Anlage,heat", "{time},101A,{heat}", "{time},102A,{heat}"))
+    assert (list(readings), set(readings.source)) == (["time", "source", "heat"], {"101A", "102A"})
 
 
 def test_switches_are_ones_and_zeros():

@@ -67,8 +67,8 @@ def test_a_table_shows_its_decimal_mark_only_by_clear_cases(cells, usual, mark):
 
 def test_cells_that_only_resemble_numbers_are_noted():
     column = NumberColumn("log", "flow")
-    column.add(pa.array(["1", "n/a", "#DIV/0!", "12 bar"]))
-    assert column.notes == ["log: 1 cells of 'flow', such as '12 bar', are no numbers, and count as missing."]
+    column.add(pa.array(["1", "n/a", "#DIV/0!", "12 to 14"]))
+    assert column.notes == ["log: 1 cells of 'flow', such as '12 to 14', are no numbers, and count as missing."]
 
 
 def settled(texts, **options):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
+from stream_app.files.units import WITH_UNIT, without_unit
 
 SWITCHES = dict.fromkeys(("true", "on", "yes", "open", "running", "active"), 1.0)
 SWITCHES |= dict.fromkeys(("false", "off", "no", "closed", "stopped", "inactive"), 0.0)
@@ -73,7 +74,7 @@ class NumberColumn:
 
     @property
     def notes(self) -> list[str]:
-        """For the report: the cells that have a digit but are no number, as `12 bar` has and `n/a` has not."""
+        """For the report: the cells that have a digit but are no number, as `12 to 14` has and `n/a` has not."""
         note = f"{self._strays:,} cells of {shorten(self._name)}, such as {shorten(self._first_stray)}, are no numbers"
         return [f"{self._table_name}: {note}, and count as missing."] * bool(self._strays)
 
@@ -109,7 +110,43 @@ class NumberColumn:
         return {mark: doubtful}
 
 
-class SwitchColumn(NumberColumn):
+class SensorColumn(NumberColumn):
+    """Numbers that may be followed by a unit."""
+
+    def __init__(self, table_name: str, name: str, decimal: str | None = None) -> None:
+        super().__init__(table_name, name, decimal)
+        self._units: list[tuple[Array, pa.Array]] = []  # rows, and the unit of each
+
+    def refuse_mixed_units(self, channel: Array | None) -> None:
+        """`channel` numbers each row's sensor, if the column has several."""
+        if not self._units:
+            return
+        rows, units = zip(*self._units, strict=True)
+        coded = pa.concat_arrays(units).dictionary_encode()
+        names, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        sensors = np.zeros(len(codes), int) if channel is None else channel[np.concatenate(rows)]
+        first = np.zeros(sensors.max() + 1, int)
+        first[sensors[::-1]] = codes[::-1]
+        if len(others := np.flatnonzero(codes != first[sensors])):
+            raise InputError(
+                f"{self._table_name}: a sensor in column {shorten(self._name)} has values both in "
+                f"{names[first[sensors[others[0]]]]} and in {names[codes[others[0]]]}. Export each in one unit."
+            )
+
+    def _read_spelt(self, text: pa.Array) -> _Block:
+        parts = pc.extract_regex(pc.utf8_trim_whitespace(text), WITH_UNIT)
+        if parts.null_count == len(parts):
+            return super()._read_spelt(text)
+        numbers, units = parts.flatten()
+        block = super()._read_spelt(pc.coalesce(numbers, text))
+        rows = np.flatnonzero(_flags(units.is_valid()) & ~np.isnan(block.values))
+        if len(rows):
+            plain = pc.replace_substring(pc.utf8_normalize(units.take(rows), "NFKC"), " ", "")
+            self._units.append((rows + sum(len(earlier.values) for earlier in self._blocks), plain))
+        return block
+
+
+class SwitchColumn(SensorColumn):
     """Words such as `On` and `Off`, as 1 and 0."""
 
     def _read_spelt(self, text: pa.Array) -> _Block:
@@ -120,7 +157,7 @@ class SwitchColumn(NumberColumn):
 
 def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
     """The mark that a table's cells show to be decimal; else the `usual` one of its format, if they have no other."""
-    numbers = {cell for cell in cells if re.fullmatch(r"[+-]?[\d.,]*[.,]\d+", cell)}
+    numbers = {cell for cell in map(without_unit, cells) if re.fullmatch(r"[+-]?[\d.,]*[.,]\d+", cell)}
     marked = {mark: [cell for cell in numbers if mark in cell and re.match(_NUMBER[mark], cell)] for mark in _NUMBER}
     shown = [mark for mark in marked if not all(re.match(_DOUBTFUL[mark], cell) for cell in marked[mark])]
     if shown:
@@ -130,7 +167,9 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
 
 def typed_decimal_mark(sample: list[list[str]]) -> str | None:
     """For formats that know numbers from text. Their numbers have points, which say nothing of commas in text."""
-    return None if any(re.fullmatch(r"[+-]?[\d.]*(,\d+)+", cell) for row in sample for cell in row) else "."
+    return (
+        None if any(re.fullmatch(r"[+-]?[\d.]*(,\d+)+", without_unit(cell)) for row in sample for cell in row) else "."
+    )
 
 
 def _flags(column: pa.Array) -> Array:

@@ -11,7 +11,7 @@ from stream_app.compiled import Array
 from stream_app.errors import InputError, shorten
 from stream_app.files.blocks import read_columns, time_column
 from stream_app.files.nasa import as_nasa
-from stream_app.files.numbers import NumberColumn, SwitchColumn
+from stream_app.files.numbers import SensorColumn, SwitchColumn
 from stream_app.files.options import ReadOptions
 from stream_app.files.reading_columns import ReadingLayout, lay_out_readings
 from stream_app.files.reading_columns import count_reading_roles as count_reading_roles
@@ -88,6 +88,8 @@ def _read_table(
     parsers = [(column, _parser(table, column)) for column in layout.values + layout.cycle]
     source, area, channel, quality = read_columns(table, [(layout.time, times)], groups, progress, parsers)
     numbers = [parser.settle() for _, parser in parsers]
+    for _, parser in parsers:
+        parser.refuse_mixed_units(channel.codes if layout.channel else None)
     cycle = numbers.pop() if layout.cycle else None
     if layout.quality:
         is_bad = quality.rows_where(lambda word: word.lower().startswith("bad"))
@@ -131,8 +133,8 @@ def _read_table(
     return batch, report
 
 
-def _parser(table: Table, column: int) -> NumberColumn:
-    kind = SwitchColumn if holds_switches(table, column) else NumberColumn
+def _parser(table: Table, column: int) -> SensorColumn:
+    kind = SwitchColumn if holds_switches(table, column) else SensorColumn
     return kind(table.name, table.columns[column], table.decimal)
 
 

@@ -4,6 +4,7 @@ import re
 
 from stream_app.files.numbers import SWITCHES
 from stream_app.files.table import Table
+from stream_app.files.units import without_unit
 
 NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _FRACTION = re.compile(r"[+-]?[\d.,]*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
@@ -14,7 +15,7 @@ _NO_VALUE = re.compile(r"|-+|#.*|n/?a|nan|null|none|bad.*|no data|i/o timeout", 
 
 
 def cells_of(table: Table, column: int) -> list[str]:
-    return [row[column] for row in table.sample if not _NO_VALUE.fullmatch(row[column])]
+    return [without_unit(row[column]) for row in table.sample if not _NO_VALUE.fullmatch(row[column])]
 
 
 def holds_numbers(table: Table, column: int) -> bool:
