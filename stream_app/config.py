@@ -11,7 +11,10 @@ from stream_app.errors import InputError
 PREFIX = "FOREWARN_"
 ALARM_LOGS, SENSOR_READINGS = "alarm_logs", "sensor_readings"
 # A plant's alarms and readings come from different systems, whose columns have different names.
-_READERS = {ALARM_LOGS: ("train", "evaluate", "replay", "audit", "sequences", "publish"), SENSOR_READINGS: ("score",)}
+_READERS = {
+    ALARM_LOGS: ("train", "evaluate", "replay", "audit", "sequences", "itemsets", "publish"),
+    SENSOR_READINGS: ("score",),
+}
 
 
 def config_path() -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from stream_app.api.exports import inspect
-from stream_app.cli import app
+from stream_app.cli.commands import app
 from stream_app.config import configured
 from tests.support import forewarn
 
@@ -70,6 +70,14 @@ def test_alarms_and_readings_each_keep_their_own_columns():
     assert run("readings.csv", "--save")[0]["kind"] == "readings"
     assert [configured(command).get("source") for command in ("replay", "score", "life")] == ["Machine", "device", None]
     assert run("log.csv")[0]["kind"] == "alarms"
+
+
+def test_itemsets_use_the_saved_columns_for_a_log_and_ignore_them_for_baskets():
+    Path("log.csv").write_text("Wann,Wo,Was\n2024-07-13 12:00,m1,A\n2024-07-13 12:01,m1,B\n")
+    Path("baskets.txt").write_text("A B\n")
+    run("log.csv", "--time", "Wann", "--source", "Wo", "--alarm", "Was", "--save")
+    for file in ("log.csv", "baskets.txt"):
+        assert forewarn("itemsets", file, "--kind", "maximal", "--min-count", 1).stdout == "A B (1)\n"
 
 
 def test_a_misspelt_saved_option_is_refused():
