@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -106,3 +107,12 @@ def require(is_there, advice):
     """Skip for want of a tool, unless the run must be complete."""
     if not is_there:
         (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(advice)
+
+
+def self_signed(folder):
+    """The files of a certificate for 127.0.0.1, and of its key."""
+    require(shutil.which("openssl"), "openssl is missing")
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return certificate, key

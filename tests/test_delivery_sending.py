@@ -1,7 +1,5 @@
 import asyncio
-import shutil
 import ssl
-import subprocess
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -19,7 +17,7 @@ from stream_app.delivery.webhook import WebhookSender
 from stream_app.records.messages import Origin
 from tests.delivery_support import anomaly, flood, health, prediction
 from tests.live.receivers import Hook
-from tests.support import require
+from tests.support import self_signed
 
 
 def notice(message, phase="begins"):
@@ -137,11 +135,8 @@ def test_a_proxy_is_used_if_given():
     assert ([request.path for request in proxy.requests], hook.requests) == ([f"{hook.url}/hook"], [])
 
 
-def test_a_certificate_must_be_trusted_and_the_clients_is_shown():
-    require(shutil.which("openssl"), "openssl is missing")
-    making = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem"
-    naming = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*making.split(), *naming.split()], check=True, capture_output=True)
+def test_a_certificate_must_be_trusted_and_the_clients_is_shown(tmp_path):
+    self_signed(tmp_path)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="cert.pem")
     context.load_cert_chain("cert.pem", "key.pem")
     context.verify_mode = ssl.CERT_REQUIRED

@@ -9,9 +9,9 @@ import pytest
 
 from stream_app.kafka.topics import ensure_topics
 from tests.delivery_support import flood, prediction
-from tests.live.harness import wait_for
+from tests.live.harness import free_port, wait_for
 from tests.live.receivers import Mosquitto, start_delivery, write
-from tests.support import require
+from tests.support import require, self_signed
 
 
 @pytest.fixture
@@ -76,6 +76,22 @@ def test_a_login_or_topic_that_the_broker_refuses_is_not_counted_as_delivered(se
     assert worker.metric("forewarn_deliveries_total", result="delivered") == 1
     assert "Not authorized" in worker.log
     assert "hush" not in worker.log
+
+
+def test_tls_needs_a_trusted_broker_and_shows_the_clients_certificate(service, make_mosquitto, tmp_path):
+    (certificate, key), port = self_signed(tmp_path), free_port()
+    secured = [f"listener {port} 127.0.0.1", f"cafile {certificate}", f"certfile {certificate}", f"keyfile {key}"]
+    got, url = make_mosquitto(*secured, "require_certificate true").subscribe("#"), f"mqtts://127.0.0.1:{port}"
+    entries = [
+        f"{url}/whole ca={certificate} cert={certificate} key={key}",
+        f"{url}/untrusted cert={certificate} key={key} name=untrusted",
+        f"{url}/nameless ca={certificate} name=nameless",
+    ]
+    worker = start_delivery(service, mqtt=",".join(entries))
+    write(service, flood("fl"))
+    wait_for(lambda: got and worker.metric("forewarn_delivery_failing") == 2)
+    assert [topic for topic, _ in got] == ["whole/flood/north"]
+    assert "certificate verify failed" in worker.log
 
 
 def test_messages_go_into_their_input_topics_as_they_are_or_with_the_topics_source(service, make_mosquitto):

@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +12,7 @@ import fastavro
 import pytest
 
 from tests.live.harness import free_port, wait_for
+from tests.support import self_signed
 
 SCHEMA = {
     "type": "record",
@@ -92,9 +92,7 @@ def test_avro_waits_for_the_schema_registry_rather_than_rejecting(service, small
 @pytest.fixture
 def secured_broker(own_broker, tmp_path):
     """Its second listener wants TLS with a client certificate, then SASL."""
-    key, certificate, port, secured = tmp_path / "key.pem", tmp_path / "cert.pem", free_port(), free_port()
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (certificate, key), port, secured = self_signed(tmp_path), free_port(), free_port()
     (tmp_path / "store.pem").write_text(key.read_text() + certificate.read_text())
     modules, listener = "org.apache.kafka.common.security", "listener.name.sasl_ssl"
     settings = {
