@@ -102,3 +102,14 @@ def test_type_checkers_and_completion_see_every_name_from_where_it_comes():
     assert sorted(seen) == sorted(stream_app.__all__)
     assert all(getattr(stream_app, name) is getattr(importlib.import_module(seen[name]), name) for name in seen)
     assert seen.keys() <= set(dir(stream_app))
+
+
+def test_reports_are_written_from_python_but_never_over_an_input():
+    alarms, readings = stream_app.simulate_sensors(days=2, sources=1)
+    readings.to_csv("readings.csv", index=False)
+    stream_app.score("readings.csv", report="score.html")
+    stream_app.evaluate(stream_app.simulate(alarms=5000), window="10m", forward_only=True, report="evaluation.html")
+    assert "readings.csv" in Path("score.html").read_text()
+    assert 'id="reliability"' in Path("evaluation.html").read_text()
+    with pytest.raises(stream_app.InputError, match="is an input"):
+        stream_app.evaluate(alarms, readings="readings.csv", report="readings.csv")

@@ -61,6 +61,13 @@ def test_predict_gives_the_streams_estimates_by_command_and_api(life_file, tmp_p
     assert not (tmp_path / "result.txt").exists()
 
 
+def test_the_api_writes_both_reports(life_file, tmp_path):
+    stream_app.predict_life(RUNNING, life_file, report="fleet.html")
+    stream_app.evaluate_life(frame_of(UNITS.readings), model=life_file, report="test.html")
+    assert "pump-6" in (tmp_path / "fleet.html").read_text()
+    assert 'id="truth"' in (tmp_path / "test.html").read_text()
+
+
 def test_training_on_nasas_layout_keeps_a_models_rules_and_gives_a_result_file(tmp_path):
     frame = frame_of(fleet(6).readings).drop(columns="time").sort_values(["source", "cycle"])
     frame["source"] = frame.source.str[5:].astype(int) * 2

@@ -18,7 +18,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from stream_app.api.inputs import FilePath, Log, as_duration, paths_of, read_alarms, read_all, read_options
+from stream_app.api.inputs import FilePath, Log, as_duration, destination, paths_of, read_alarms, read_all, read_options
 from stream_app.engine.frames import log_frame, results_frame
 from stream_app.engine.lesson import Lesson
 from stream_app.engine.model import Model
@@ -77,11 +77,21 @@ def train(
 
 
 def evaluate(
-    log: Log, *, window: str | timedelta = "auto", forward_only: bool = False, **options: Any
+    log: Log,
+    *,
+    window: str | timedelta = "auto",
+    forward_only: bool = False,
+    report: FilePath | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """What `forewarn evaluate` prints, as dicts and lists. `options` are that command's too."""
     engine = updated(EngineSettings(), options)
-    result, _ = evaluation.evaluate(_lesson(log, window, options, None, EngineSettings), engine, not forward_only)
+    page = destination(report, log, options.get("readings"), options.get("maintenance"))
+    result, model = evaluation.evaluate(_lesson(log, window, options, None, EngineSettings), engine, not forward_only)
+    if page:
+        from stream_app.console.evaluation_report import write_report
+
+        write_report(page, result, model, paths_of(log))
     return dict(msgspec.to_builtins(result))
 
 

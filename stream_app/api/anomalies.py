@@ -14,7 +14,7 @@ import pandas as pd
 
 from stream_app.anomaly.scoring import score_readings
 from stream_app.anomaly.settings import AnomalySettings, MethodSettings
-from stream_app.api.inputs import Log, read_options, tables_of, warn_of_bad_rows
+from stream_app.api.inputs import FilePath, Log, destination, paths_of, read_options, tables_of, warn_of_bad_rows
 from stream_app.engine.frames import log_frame, readings_frame
 from stream_app.files.options import ReadOptions
 from stream_app.files.reading_columns import role_counter
@@ -24,14 +24,19 @@ from stream_app.options import updated
 from stream_app.simulator import sensors
 
 
-def score(readings: Log, **options: Any) -> pd.DataFrame:
+def score(readings: Log, *, report: FilePath | None = None, **options: Any) -> pd.DataFrame:
     """What `forewarn score` prints, a row for each of the input. `options` are that command's too.
 
     `attrs["episodes"]` lists the episodes, each as its last message.
     """
     settings, method = updated(AnomalySettings(), options), updated(MethodSettings(), options)
+    page = destination(report, readings)
     rows = _read(readings, read_options(options, AnomalySettings, MethodSettings))
     scores = score_readings(rows.readings, settings, method)
+    if page:
+        from stream_app.console.score_report import write_report
+
+        write_report(page, rows.readings, scores, rows.timed, paths_of(readings))
     frame: pd.DataFrame = score_table(rows, scores).to_pandas()
     if isinstance(readings, pd.DataFrame) and len(readings) == len(frame):
         frame.index = readings.index.set_names([None] * readings.index.nlevels)

@@ -6,15 +6,13 @@
 'frequent'
 """
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from stream_app.api.inputs import FilePath, Log, paths_of, read_options, tables_of, warn_of_bad_rows
+from stream_app.api.inputs import FilePath, Log, destination, paths_of, read_options, tables_of, warn_of_bad_rows
 from stream_app.audit.audit import audit_journal
 from stream_app.audit.settings import AuditSettings
-from stream_app.files.atomic import check_destination
 from stream_app.files.columns import count_roles
 from stream_app.files.log import read_journal
 from stream_app.files.options import SOURCE_IS_FILE, ReadOptions, listed
@@ -29,15 +27,13 @@ def audit_alarms(log: Log, *, report: FilePath | None = None, **options: Any) ->
     `options` are that command's too.
     """
     settings, reading = updated(AuditSettings(), options), read_options(options, AuditSettings)
-    paths = paths_of(log)
-    if report is not None:
-        check_destination(Path(report), paths)
+    page = destination(report, log)
     journal, account = _read(log, reading)
     result = audit_journal(journal, settings, listed(reading.source) == [SOURCE_IS_FILE])
-    if report is not None:
+    if page:
         from stream_app.console.audit_report import write_report
 
-        write_report(Path(report), result, paths, account)
+        write_report(page, result, paths_of(log), account)
     return dict(msgspec.to_builtins(result))
 
 

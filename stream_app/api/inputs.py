@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from stream_app.errors import InputError
+from stream_app.files.atomic import check_destination
 from stream_app.files.columns import count_roles
 from stream_app.files.events import Events, read_events
 from stream_app.files.log import read_tables
@@ -36,6 +37,14 @@ def paths_of(log: Log) -> list[Path]:
     if not (paths := [Path(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)]):
         raise InputError("The list of files is empty.")
     return paths
+
+
+def destination(report: FilePath | None, *inputs: Log | None) -> Path | None:
+    """Where a report goes, checked before the work begins."""
+    if report is None:
+        return None
+    check_destination(Path(report), [path for given in inputs if given is not None for path in paths_of(given)])
+    return Path(report)
 
 
 def as_duration(length: str | timedelta) -> str:

@@ -15,7 +15,16 @@ import numpy as np
 import pandas as pd
 
 from stream_app.api.alarms import TrainedModel, load
-from stream_app.api.inputs import FilePath, Log, read_alarms, read_options, tables_of, warn_of_bad_rows
+from stream_app.api.inputs import (
+    FilePath,
+    Log,
+    destination,
+    paths_of,
+    read_alarms,
+    read_options,
+    tables_of,
+    warn_of_bad_rows,
+)
 from stream_app.compiled import Array
 from stream_app.errors import InputError
 from stream_app.files.maintenance import maintenance_options
@@ -45,11 +54,22 @@ def train_life(
 
 
 def predict_life(
-    runs: Log, model: TrainedModel | FilePath, *, maintenance: Log | None = None, from_new: bool = False, **options: Any
+    runs: Log,
+    model: TrainedModel | FilePath,
+    *,
+    maintenance: Log | None = None,
+    from_new: bool = False,
+    report: FilePath | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """A row a source, with the columns of `forewarn life predict --details`. `attrs` has the unit and the cap."""
     life = life_of(_loaded(model)._model, "The model")
+    page = destination(report, runs, maintenance, _file_of(model))
     outlook = prediction.predict(life, _read(runs, read_options(options), EndingSettings(), maintenance, from_new))
+    if page:
+        from stream_app.console.life_report import write_outlook
+
+        write_outlook(page, outlook, paths_of(runs))
     frame = pd.DataFrame(outlook.columns() | outlook.details())
     frame = frame.astype(dict.fromkeys(("cycle", "life", "low", "high", "health"), float))
     frame.attrs = {"unit": life.unit, "cap": life.cap}
@@ -64,16 +84,26 @@ def evaluate_life(
     truth: FilePath | Sequence[float] | Array | None = None,
     maintenance: Log | None = None,
     from_new: bool = False,
+    report: FilePath | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """What `forewarn life evaluate` prints, as a dict. `options` are that command's too."""
     settings, reading = updated(LifeSettings(), options), read_options(options, LifeSettings, EndingSettings)
     life = None if model is None else life_of(_loaded(model)._model, "The model")
+    page = destination(report, runs, test, maintenance, _file_of(model), _file_of(truth))
     start_new = from_new or (model is None and maintenance is None)
     histories = _read(runs, reading, updated(EndingSettings(), options), maintenance, start_new)
     tested = None if test is None else _read(test, reading, EndingSettings(), None, from_new)
     result = evaluation.evaluate(histories, tested, None if truth is None else _true_lives(truth), life, settings)
+    if page:
+        from stream_app.console.life_report import write_evaluation
+
+        write_evaluation(page, result, paths_of(runs if test is None else test))
     return msgspec.structs.asdict(result.scores)
+
+
+def _file_of(given: object) -> FilePath | None:
+    return given if isinstance(given, str | os.PathLike) else None
 
 
 def _loaded(model: TrainedModel | FilePath) -> TrainedModel:

@@ -47,10 +47,9 @@ def evaluate(
     with progress_bars() as progress:
         result, model = evaluation.evaluate(lesson, settings, not forward_only, progress)
     if report:
-        from stream_app.console.evaluation_report import render
+        from stream_app.console.evaluation_report import write_report
 
-        with replacing(report) as stream:
-            stream.write(render(result, model, ", ".join(path.name for path in logs[:3])).encode())
+        write_report(report, result, model, logs)
     if edges:
         with replacing(edges) as stream:
             columns = {name: [getattr(edge, name) for edge in result.graph] for name in Edge.__struct_fields__}

@@ -92,10 +92,9 @@ def predict(
         with replacing(result) as stream:
             stream.write(lines.encode())
     if report:
-        from stream_app.console.life_report import render_outlook
+        from stream_app.console.life_report import write_outlook
 
-        with replacing(report) as stream:
-            stream.write(render_outlook(outlook, runs[0].name).encode())
+        write_outlook(report, outlook, runs)
     if sys.stdout.isatty():
         from stream_app.cli.display import print_table
         from stream_app.console.life_tables import MOST_ROWS, OUTLOOK_HEADINGS, OUTLOOK_TEXT_COLUMNS, outlook_cells
@@ -136,7 +135,7 @@ def evaluate(
     reading: dict[str, Any],
 ) -> None:
     """Test life estimates on units that training never saw. By default, by cross-validation."""
-    from stream_app.files.atomic import check_destination, replacing
+    from stream_app.files.atomic import check_destination
     from stream_app.files.model_file import load_model
     from stream_app.files.model_parts import life_of
     from stream_app.files.nasa import read_true_lives
@@ -152,10 +151,9 @@ def evaluate(
     with progress_bars() as progress:
         result = evaluation.evaluate(histories, tested, lives, life, settings, progress)
     if report:
-        from stream_app.console.life_report import render_evaluation
+        from stream_app.console.life_report import write_evaluation
 
-        with replacing(report) as stream:
-            stream.write(render_evaluation(result, (test or runs[0]).name).encode())
+        write_evaluation(report, result, [test] if test else runs)
     if sys.stdout.isatty():
         from stream_app.cli.display import print_table
         from stream_app.console.life_tables import score_cells

@@ -46,14 +46,13 @@ def score(
     say_read(rows.report)
     with progress_bars() as progress:
         scores = score_readings(rows.readings, settings, method, progress)
-    if report:
+    if report and report.suffix.lower() == ".csv":
         with replacing(report) as stream:
-            if report.suffix.lower() == ".csv":
-                write_scores(score_table(rows, scores), stream)
-            else:
-                from stream_app.console.score_report import render
+            write_scores(score_table(rows, scores), stream)
+    elif report:
+        from stream_app.console.score_report import write_report
 
-                stream.write(render(rows.readings, scores, rows.timed, files[0].name).encode())
+        write_report(report, rows.readings, scores, rows.timed, files)
     episodes = scores.episodes()
     if not sys.stdout.isatty():
         write_scores(score_table(rows, scores), sys.stdout.buffer)

@@ -6,8 +6,7 @@ from pathlib import Path
 from stream_app.audit.findings import LISTED, Audit
 from stream_app.audit.patterns import USUAL
 from stream_app.console import audit_charts as charts
-from stream_app.console.report import render_report
-from stream_app.files.atomic import replacing
+from stream_app.console.report import title_of, write_page
 from stream_app.files.report import ReadReport
 
 
@@ -17,14 +16,7 @@ def write_report(path: Path, audit: Audit, logs: Sequence[Path], account: ReadRe
         figures["fixes"] = charts.load_left(audit.fixes)
     if audit.priorities and audit.priorities.mix:
         figures["priorities"] = charts.priority_mix(audit.priorities.mix)
-    names = [log.name for log in logs if log.name not in ("", "-")]
-    title = (
-        "Alarm system audit"
-        + f": {''.join(names[:1])}" * bool(names)
-        + f" and {len(names) - 1:,} more" * (len(names) > 1)
+    title = ": ".join(filter(None, ["Alarm system audit", title_of(logs)]))
+    write_page(
+        path, "audit.html", figures, title=title, audit=audit, account=account.summary(), listed=LISTED, usual=USUAL
     )
-    page = render_report(
-        "audit.html", figures, title=title, audit=audit, account=account.summary(), listed=LISTED, usual=USUAL
-    )
-    with replacing(path) as stream:
-        stream.write(page.encode())

@@ -1,11 +1,14 @@
 """Life estimates, and tests of them, as HTML reports."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 import plotly.graph_objects as go
 
 from stream_app.compiled import Array
 from stream_app.console.life_tables import OUTLOOK_HEADINGS, outlook_cells, score_cells, urgent_first
-from stream_app.console.report import COLOURS, GREY, label, new_figure, render_report
+from stream_app.console.report import COLOURS, GREY, label, new_figure, title_of, write_page
 from stream_app.life.evaluation import Cases, LifeEvaluation, Trial
 from stream_app.life.explaining import describe_model
 from stream_app.life.model import LifeModel
@@ -16,18 +19,20 @@ _MOST_CURVES, _MOST_POINTS, _MOST_CASES = 60, 300, 3000
 _PALE = "rgba(138, 144, 153, 0.3)"
 
 
-def render_outlook(outlook: Outlook, title: str) -> str:
+def write_outlook(path: Path, outlook: Outlook, inputs: Sequence[Path]) -> None:
+    title = title_of(inputs) or "the fleet"
     urgent = {outlook.sources[row]: outlook.courses[row] for row in urgent_first(outlook)[: len(COLOURS)]}
     charts = {"health": _health(outlook.model, urgent), "lives": _lives(outlook.model, urgent)}
     notes = [(source, note) for source, note in zip(outlook.sources, outlook.notes, strict=True) if note]
-    return render_report(
-        "life.html", charts, title=title, about=describe_model(outlook.model), scores=None, headings=OUTLOOK_HEADINGS,
-        rows=outlook_cells(outlook), units=len(outlook.sources), notes=notes, unit=outlook.model.unit,
+    write_page(
+        path, "life.html", charts, title=title, about=describe_model(outlook.model), scores=None,
+        headings=OUTLOOK_HEADINGS, rows=outlook_cells(outlook), units=len(outlook.sources), notes=notes,
+        unit=outlook.model.unit,
     )  # fmt: skip
 
 
-def render_evaluation(evaluation: LifeEvaluation, title: str) -> str:
-    model, trials = evaluation.model, evaluation.trials
+def write_evaluation(path: Path, evaluation: LifeEvaluation, inputs: Sequence[Path]) -> None:
+    model, trials, title = evaluation.model, evaluation.trials, title_of(inputs) or "the fleet"
     worn = sorted(trials, key=lambda trial: trial.end - trial.course.age[-1])[: max(len(COLOURS), len(trials) // 3)]
     shown = sorted(worn, key=lambda trial: trial.end)[:: -(-len(worn) // len(COLOURS))]
     courses = {trial.name: trial.course for trial in shown}
@@ -38,8 +43,8 @@ def render_evaluation(evaluation: LifeEvaluation, title: str) -> str:
         lives.add_scatter(x=ages, y=np.minimum(trial.end - ages, model.cap), mode="lines", line=line, showlegend=False)
     charts = {"health": _health(model, courses), "lives": lives, "truth": _against_truth(model, trials)}
     scores = evaluation.scores
-    return render_report(
-        "life.html", charts, title=title, about=describe_model(model), scores=scores, rows=score_cells(scores)
+    write_page(
+        path, "life.html", charts, title=title, about=describe_model(model), scores=scores, rows=score_cells(scores)
     )
 
 

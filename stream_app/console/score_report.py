@@ -1,5 +1,8 @@
 """Signals, scores and episodes as one HTML file."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
@@ -7,7 +10,7 @@ from plotly.subplots import make_subplots
 from stream_app.anomaly.scoring import Scores
 from stream_app.compiled import Array
 from stream_app.console.drawing import extremes
-from stream_app.console.report import COLOURS, GREY, label, render_report
+from stream_app.console.report import COLOURS, GREY, label, title_of, write_page
 from stream_app.records.durations import SECOND
 from stream_app.records.messages import Anomaly
 from stream_app.records.readings import ReadingBatch
@@ -17,19 +20,19 @@ MAX_SOURCES, MAX_SENSORS, MAX_EPISODES = 12, 8, 200
 _MOST_POINTS = 3000
 
 
-def render(readings: ReadingBatch, scores: Scores, timed: bool, title: str) -> str:
+def write_report(path: Path, readings: ReadingBatch, scores: Scores, timed: bool, inputs: Sequence[Path]) -> None:
     """Draws the sources with the highest scores."""
     peaks = np.full(len(readings.source_names), -np.inf)
     np.maximum.at(peaks, readings.source, scores.score)
     episodes = sorted(scores.episodes(), key=lambda episode: -episode.score)
-    charts, sources = {}, {}
+    charts, sources, title = {}, {}, title_of(inputs) or "the readings"
     for number in np.argsort(-peaks, kind="stable")[:MAX_SOURCES].tolist():
         rows, name = np.flatnonzero(readings.source == number), readings.source_names[number]
         own = [episode for episode in episodes if episode.source == name][:MAX_EPISODES]
         charts[f"source{number}"] = _chart(readings.take(rows), scores.score[rows], own, timed)
         sources[f"source{number}"] = name
-    return render_report(
-        "score.html", charts, title=title, sources=sources, source_count=len(peaks), readings=len(readings),
+    write_page(
+        path, "score.html", charts, title=title, sources=sources, source_count=len(peaks), readings=len(readings),
         episodes=episodes[:MAX_EPISODES], episode_count=len(episodes), anomalous=float(scores.anomaly.mean()),
         when=lambda time: f"{time:%Y-%m-%d %H:%M:%S}" if timed else f"{time.timestamp():,.0f}",
     )  # fmt: skip
