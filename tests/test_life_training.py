@@ -126,10 +126,11 @@ def test_a_model_without_settings_can_be_stored():
 
 
 def test_a_model_whose_arrays_do_not_fit_is_refused():
-    model = Model.from_bytes(with_parts(None, life=life_model())[0].to_bytes())
-    model.life.gauge.sensors.append("one more")
+    life = Model.from_bytes(with_parts(None, life=life_model())[0].to_bytes()).life
+    life.gauge.sensors.append("one more")
+    stored = with_parts(None, life=life)[0].to_bytes()
     with pytest.raises(InputError, match="wrong shape"):
-        Model.from_bytes(model.to_bytes())
+        Model.from_bytes(stored)
 
 
 @pytest.mark.parametrize("cycles", [True, False])
