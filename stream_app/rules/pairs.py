@@ -34,7 +34,8 @@ class Pairs:
     def __init__(self, samples: Samples, before: Array, after: Array, blocks: Array) -> None:
         blocks = blocks.astype(np.int8)
         order = np.argsort(blocks, kind="stable")
-        self._table = np.column_stack([before[order], after[order], blocks[order]]).astype(np.int32, copy=False)
+        before, last_items = before[order], np.append(-1, samples.itemsets.values)[samples.itemsets.starts[1:]]
+        self._table = np.stack([before, after[order], blocks[order], last_items[before]], axis=1, dtype=np.int32)
         self._sets = samples.itemsets, samples.alarmsets
         self._block_count = int(blocks.max(initial=0)) + 1
         self.item_count, self.alarm_count = samples.item_count, samples.alarm_count
@@ -60,12 +61,13 @@ class Pairs:
         hits = np.zeros(self.alarm_count, np.int64)
         return _weigh_followers(self._table, self._holding(root), self._sets[1], hits), hits
 
-    def project(self, root: int) -> Projection:
+    def project(self, root: int, extensible: bool = False) -> Projection:
+        """With `extensible`, only the pairs that have a later item too. In a sparse log those are few."""
         chosen = self._holding(root)
         word_blocks = np.empty(len(chosen) // 64 + self._block_count, np.int64)
         sides = np.empty((2, 64 * len(word_blocks)), np.int32)
         sides[0], sides[1] = (len(sets.starts) - 2 for sets in self._sets)
-        words = _align(self._table, chosen, sides, word_blocks)
+        words = _align(self._table, chosen, root if extensible else -1, sides, word_blocks)
         before, after = (gather(sets, side[: 64 * words]) for sets, side in zip(self._sets, sides, strict=True))
         return Projection(before, after, word_blocks[:words])
 
@@ -84,9 +86,11 @@ def _weigh_followers(table: Array, chosen: Array, alarmsets: Rows, hits: Array) 
 
 
 @kernel
-def _align(table: Array, chosen: Array, sides: Array, word_blocks: Array) -> int:
+def _align(table: Array, chosen: Array, unless_last: int, sides: Array, word_blocks: Array) -> int:
     position, block = 0, -1
     for pair in chosen:
+        if table[pair, 3] == unless_last:
+            continue
         if table[pair, 2] != block:
             block = table[pair, 2]
             position = (position + 63) & ~63

@@ -61,6 +61,7 @@ def search(
 class _Root:
     """An item as a whole antecedent."""
 
+    fired: int
     targets: Array  # the frequent ones
     precision: Array
     is_rule: Array
@@ -87,7 +88,7 @@ class _Attempt:
 
     def run(self, progress: Callable[[float], None]) -> Array:
         roots = [
-            _Root(np.empty(0, np.int32), np.empty(0), np.empty(0, bool), np.empty(0, bool))
+            _Root(0, np.empty(0, np.int32), np.empty(0), np.empty(0, bool), np.empty(0, bool))
         ] * self.pairs.item_count
         occurring = self.pairs.occurring_items()
         for item, root in zip(occurring, map(self._count_root, occurring), strict=True):
@@ -126,7 +127,7 @@ class _Attempt:
         targets = np.flatnonzero((hits >= self.bar.support) & (self.scope.alarm_groups == self.scope.item_groups[item]))
         verdicts = np.empty((2, len(targets)), bool)
         _judge_root(self.bar, hits[targets], fired, self.base_rates[targets], verdicts)
-        return _Root(targets.astype(np.int32), hits[targets] / max(fired, 1), *verdicts)
+        return _Root(fired, targets.astype(np.int32), hits[targets] / max(fired, 1), *verdicts)
 
     def _compare_with_weaker(self, item: int, roots: list[_Root]) -> None:
         """Lift the precision that longer rules must beat to that of the item's weaker forms."""
@@ -145,16 +146,18 @@ class _Attempt:
         return rules
 
     def _walk_root(self, item: int, root: _Root, singles: Singles) -> list[_Walked]:
-        projection = self.pairs.project(item)
+        projection = self.pairs.project(item, extensible=True)
         best = np.maximum(root.precision, self.base_rates[root.targets])
         walks: list[_Walked] = []
         for chosen in projection.slices(np.flatnonzero(root.is_live), self.thread_memory // 3):
             view = self._view(projection, item, root.targets[chosen])
+            if len(view.items) < 2:
+                continue
             lives = self.thread_memory // 3 // (LIVE.itemsize * self.depth)
             stack = Stack.allocate(view, self.depth, lives, self.max_memory // (3 * _BYTES_A_FORM))
             # Work that is already spent only shortens a walk whose attempt is lost anyway.
             allowed = self.max_work - self.work - sum(walked.work for walked in walks)
-            walk(view, singles, self.bar, best[chosen], stack, allowed)
+            walk(view, singles, self.bar, root.fired, best[chosen], stack, allowed)
             work, found, out_of_room = stack.totals[0].item()
             walks.append(_Walked(stack.found[:found].copy(), work, out_of_room))
         return walks

@@ -73,10 +73,13 @@ class Stack(NamedTuple):
 
 
 @kernel
-def walk(view: View, singles: Singles, bar: Bar, root_best: Array, stack: Stack, max_work: int) -> None:
+def walk(
+    view: View, singles: Singles, bar: Bar, root_fired: int, root_best: Array, stack: Stack, max_work: int
+) -> None:
     """Find the rules of two items or more that clear the bar against the shorter rules met on the way."""
     totals = stack.totals[0]
     _start(view, root_best, stack)
+    stack.nodes[0, 0]["fired"] = root_fired  # the view lacks the pairs that have no later item
     depth = 0
     while depth >= 0 and totals["work"] <= max_work and not totals["out_of_room"]:
         level = stack.levels[depth]
@@ -110,7 +113,7 @@ def _extend(view: View, singles: Singles, bar: Bar, stack: Stack, depth: int, ma
     node = stack.nodes[depth, level["next"] - 1]
     level["item"] = node["item"]
     below["next"], below["nodes"], below["lives"] = 0, 0, 0
-    fired, _ = _intersect(view, stack, max(depth - 1, 0), depth, node["item"])
+    _intersect(view, stack, max(depth - 1, 0), depth, node["item"])
     lives = stack.lives[depth, node["first_live"] : node["end_live"]]
     for live in lives:
         stack.best[live["target"]] = live["best"]
@@ -118,7 +121,7 @@ def _extend(view: View, singles: Singles, bar: Bar, stack: Stack, depth: int, ma
         if totals["work"] > max_work:
             break
         child_fired, pairs = _intersect(view, stack, depth, depth + 1, sibling["item"])
-        if child_fired < bar.support or not narrows(bar, child_fired, min(fired, sibling["fired"])):
+        if child_fired < bar.support or not narrows(bar, child_fired, min(node["fired"], sibling["fired"])):
             continue
         below["item"], below["longest"] = sibling["item"], min(node["longest"], sibling["longest"])
         # Under the root nearly every target is live, and few pairs are quicker read one by one.
