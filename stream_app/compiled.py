@@ -54,6 +54,8 @@ count_bits = cast(Callable[[np.uint64], int], _count_bits)
 lowest_bit = cast(Callable[[np.uint64], int], _lowest_bit)
 widen = cast(Callable[[Any], int], np.int64)
 """Passing 64-bit integers only, a kernel has each of its subkernels compiled just once."""
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""For indexes in the innermost loops: a signed one is first tested for counting from the end."""
 
 
 class _FirstRunNotice(event.Listener):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stream_app.compiled import Array, kernel, subkernel, widen
+from stream_app.compiled import Array, kernel, subkernel, unsigned, widen
 from stream_app.engine.outputs import HIT, PREDICTION
 from stream_app.engine.predictions import Sheet, close_windows, emit, excuse, pending_for, settle
 from stream_app.engine.rulebook import CompiledRules
@@ -42,7 +42,7 @@ class Scratch(NamedTuple):
 @kernel
 def process(events: Events, start: int, state: State, rules: CompiledRules, scratch: Scratch, sheet: Sheet) -> int:
     """Take events from `start` on. Gives the first one left, if outputs or predictions need more room."""
-    for position in range(start, len(events.time)):
+    for position in range(unsigned(start), unsigned(len(events.time))):
         time, source, alarm = events.time[position], widen(events.source[position]), widen(events.alarm[position])
         if alarm == IGNORED:
             continue
@@ -50,7 +50,7 @@ def process(events: Events, start: int, state: State, rules: CompiledRules, scra
         if min(len(sheet.outputs) - sheet.written[0] - status["pending"], state.pool[0]["spare"]) < len(
             rules.forecasts
         ):
-            return position
+            return widen(position)
         if UNMENTIONED < alarm < QUIET:
             _maintain(state, source, alarm, time)
             continue
@@ -93,8 +93,10 @@ def _match(
 ) -> None:
     """Weigh each forecast of which the added items complete a rule."""
     seen, count = state.context.seen[source, window & (state.context.seen.shape[1] - 1)], 0
-    for item in scratch.added[:added]:
-        count = complete(rules.lookup, seen, widen(item), scratch.completed, count)
+    for place in range(added):
+        count = complete(rules.lookup, seen, widen(scratch.added[place]), scratch.completed, count)
+    if not count:
+        return
     sort(scratch.completed[:count])
     weighed = -1
     for rule in scratch.completed[:count]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.compiled import Array, count_bits, subkernel, widen
+from stream_app.compiled import Array, count_bits, subkernel, unsigned, widen
 from stream_app.records.durations import DAY
 from stream_app.rules.items import KINDS, PAST, PLACE, Item, Kind
 
@@ -76,7 +76,7 @@ def words_for(item_count: int) -> int:
 
 @subkernel
 def has(seen: Array, item: int) -> bool:
-    return bool(seen[1 + (item >> 6)] >> np.uint64(item & 63) & np.uint64(1))
+    return bool(seen[unsigned(1 + (item >> 6))] >> np.uint64(item & 63) & np.uint64(1))
 
 
 @subkernel
@@ -84,9 +84,9 @@ def add(seen: Array, item: int, added: Array, count: int) -> int:
     """Set an item that is in use and not yet set, and list it in `added`. Gives the new length of that list."""
     if item < 0 or has(seen, widen(item)):
         return count
-    seen[1 + (item >> 6)] |= np.uint64(1) << np.uint64(item & 63)
+    seen[unsigned(1 + (item >> 6))] |= np.uint64(1) << np.uint64(item & 63)
     seen[0] |= np.uint64(1) << np.uint64(item & 63)
-    added[count] = item
+    added[unsigned(count)] = item
     return count + 1
 
 

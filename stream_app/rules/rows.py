@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.compiled import Array, inlined, kernel, subkernel
+from stream_app.compiled import Array, inlined, kernel, subkernel, unsigned
 
 
 class Rows(NamedTuple):
@@ -128,7 +128,7 @@ def sort(values: Array) -> None:
 @subkernel
 def set_bit(words: Array, start: int, bit: int) -> None:
     """In the bitmap that begins at `words[start]`."""
-    words[np.uint64(start + (bit >> 6))] |= np.uint64(1) << np.uint64(bit & 63)
+    words[unsigned(start + (bit >> 6))] |= np.uint64(1) << np.uint64(bit & 63)
 
 
 @kernel
@@ -167,7 +167,7 @@ def _drop_repeats(rows: Rows, last_row: Array) -> None:
     start = end = 0
     for index in range(len(rows.starts) - 1):
         for value in rows.values[start : rows.starts[index + 1]]:
-            rows.values[np.uint64(end)] = value
+            rows.values[unsigned(end)] = value
             end += last_row[np.uint32(value)] != index
             last_row[np.uint32(value)] = index
         start, rows.starts[index + 1] = rows.starts[index + 1], end
@@ -218,8 +218,8 @@ def _renumber(rows: Rows, position: Array, result: Rows) -> None:
 def _transpose(rows: Rows, chosen: Array, ends: Array, values: Array) -> None:
     for position in range(len(chosen)):
         for value in row(rows, chosen[position]):
-            end = ends[np.uint32(value)]  # an unsigned index is not tested for counting from the end
-            values[np.uint64(end)], ends[np.uint32(value)] = position, end + 1
+            end = ends[np.uint32(value)]
+            values[unsigned(end)], ends[np.uint32(value)] = position, end + 1
 
 
 @kernel
