@@ -41,14 +41,8 @@ def _trials(log: AlarmBatch, floods: Episodes, patterns: list[FloodPattern]) -> 
     for first, stop, started in zip(floods.first, floods.stop, floods.started.tolist(), strict=True):
         own = floods.order[first:stop]
         keys = np.unique(log.source[own].astype(np.int64) << 32 | log.alarm[own]).tolist()
-        raised[areas[log.source[own[0]]], started] = (
-            own[0],
-            {
-                (source, log.alarm_names[key & NAME_BITS])
-                for key in keys
-                for source in (None, log.source_names[key >> 32])
-            },
-        )
+        named = {(log.source_names[key >> 32], log.alarm_names[key & NAME_BITS]) for key in keys}
+        raised[areas[log.source[own[0]]], started] = own[0], {*named, *((None, alarm) for _, alarm in named)}
     for message in FloodWatcher(patterns).process(log.take(rows)):
         if flood := raised.get((message.source, from_datetime(message.started_at))):
             row, whole = flood

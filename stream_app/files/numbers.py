@@ -167,9 +167,8 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
 
 def typed_decimal_mark(sample: list[list[str]]) -> str | None:
     """For formats that know numbers from text. Their numbers have points, which say nothing of commas in text."""
-    return (
-        None if any(re.fullmatch(r"[+-]?[\d.]*(,\d+)+", without_unit(cell)) for row in sample for cell in row) else "."
-    )
+    cells = (without_unit(cell) for row in sample for cell in row)
+    return None if any(re.fullmatch(r"[+-]?[\d.]*(,\d+)+", cell) for cell in cells) else "."
 
 
 def _flags(column: pa.Array) -> Array:

@@ -20,5 +20,5 @@ _WITH_UNIT = re.compile(WITH_UNIT)
 
 
 def without_unit(cell: str) -> str:
-    match = _WITH_UNIT.match(cell)
+    match = _WITH_UNIT.match(cell.strip("0123456789.,+-") and cell)  # most cells are bare numbers
     return match["number"] if match else cell
