@@ -132,6 +132,7 @@ def report_expected(cases):
         percents([sum(hits) / max(len(hits), 1), sum(hits) / to_come]) for hits in ([hit for _, hit in stated], guesses)
     ]
     show("  expected alarms: precision, recall (baseline)", "{} ({})".format(*figures))
+    show("    their mean probability", percents([mean(probability for probability, _ in stated)]))
     for low, high in ((0, 0.7), (0.7, 0.85), (0.85, 1.01)):
         if band := [pair for pair in stated if low <= pair[0] < high]:
             show(f"    {len(band):,} of them: stated, came true", percents(np.mean(band, axis=0)))
