@@ -49,17 +49,22 @@ def share_of(span: Span, status: Array) -> float:
 
 
 @subkernel
+def _raised_by(debt: float) -> float:
+    return float(_RAISE ** max(debt - _FREE_EPISODES, 0.0))
+
+
+@subkernel
 def set_levels(status: Array, budget: Span) -> None:
     """A distance to the power 2/3 is near normal (Wilson and Hilferty); `debt` makes up for heavier tails."""
     chance = min(share_of(budget, status) * status["length"] / _CHANCES_A_SUBSEQUENCE, 0.01)
     deviations = _TAIL * math.sqrt(-2 * math.log(chance)) * (1 + _DOUBT / status["learnt"])
     deviation = math.sqrt(status["variance"])
-    raised = _RAISE ** max(status["debt"] - _FREE_EPISODES, 0.0)
+    raised = _raised_by(float(status["debt"]))
     usual = _MARGIN * status["credit"]
     status["threshold"] = max((status["typical"] + deviations * deviation) ** 1.5, usual) * raised
     status["release"] = max((status["typical"] + deviations * deviation / 2) ** 1.5, usual * 0.9) * raised
     # Spikes that keep coming must not hide a fault that stays.
-    status["relief"] = _RAISE ** max(status["lasting_debt"] - _FREE_EPISODES, 0.0) / raised
+    status["relief"] = _raised_by(float(status["lasting_debt"])) / raised
 
 
 @subkernel

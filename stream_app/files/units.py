@@ -20,5 +20,7 @@ _WITH_UNIT = re.compile(WITH_UNIT)
 
 
 def without_unit(cell: str) -> str:
-    match = _WITH_UNIT.match(cell.strip("0123456789.,+-") and cell)  # most cells are bare numbers
+    if not cell.strip("0123456789.,+-"):  # most are bare numbers, and the pattern is slow on those
+        return cell
+    match = _WITH_UNIT.match(cell)
     return match["number"] if match else cell

@@ -6,7 +6,7 @@ once and another in a word that counts four times, so merged rows are still coun
 
 import numpy as np
 
-from stream_app.compiled import Array, lowest_bit, subkernel, widen
+from stream_app.compiled import Array, lowest_bit, subkernel, unsigned, widen
 from stream_app.itemsets.vectors import block_within, intersect
 from stream_app.itemsets.work import BLOCK, Database, Stores, Work
 from stream_app.rules.rows import row
@@ -48,7 +48,7 @@ def draw_bitmaps(database: Database, work: Work, stores: Stores, lowest: int) ->
                 work.columns[np.uint32(item)] |= np.uint64(1) << np.uint64(bit)
         for member in members:
             item = np.uint64(member["item"])
-            stores.bitmaps[np.uint64(member["place"] + word)], work.columns[item] = work.columns[item], 0
+            stores.bitmaps[unsigned(member["place"] + word)], work.columns[item] = work.columns[item], 0
 
 
 @subkernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_app.compiled import Array, subkernel, widen
+from stream_app.compiled import Array, subkernel, unsigned, widen
 from stream_app.itemsets.bitmaps import draw_bitmaps, lay_out
 from stream_app.itemsets.known import recall
 from stream_app.itemsets.trees import plant_tree
@@ -57,13 +57,13 @@ def _tally_companions(database: Database, work: Work, root: int, lowest: int) ->
             if item < lowest:
                 break
             if not is_common:
-                work.touched[np.uint64(touched)] = item
+                work.touched[unsigned(touched)] = item
                 touched += not work.tallies[np.uint32(item)]
             work.tallies[np.uint32(item)] += weight
             entries += 1
     for item in range(lowest, items if is_common else lowest):
-        work.touched[np.uint64(touched)] = item
-        touched += work.tallies[np.uint64(item)] > 0
+        work.touched[unsigned(touched)] = item
+        touched += work.tallies[unsigned(item)] > 0
     cursor["touched"], cursor["entries"] = touched, entries
 
 

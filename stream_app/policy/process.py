@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.compiled import Array, kernel, subkernel
+from stream_app.compiled import Array, kernel, subkernel, unsigned
 
 NO_RULE = -1
 _TOLERANCE = 1e-6  # of the largest mean reward
@@ -157,7 +157,7 @@ def _back_up(process: Process, state: int, discount: float, min_evidence: float,
     for pair in range(np.uint64(process.first_pair[state]), np.uint64(process.first_pair[state + 1])):
         ahead, seen = 0.0, process.seen[pair]
         for edge in range(np.uint64(process.first_edge[pair]), np.uint64(process.first_edge[pair + np.uint64(1)])):
-            ahead += process.probability[edge] * solution.value[np.uint64(process.target[edge])]
+            ahead += process.probability[edge] * solution.value[unsigned(process.target[edge])]
         gain, leaves = process.reward[pair] + discount * ahead, max(1 - discount * process.stays[pair], _LEAST_CHANCE)
         solution.worth[pair] = gain + (1 - leaves) * solution.value[state]
         logged, logged_leaves = logged + seen * gain, logged_leaves + seen * leaves

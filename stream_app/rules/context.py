@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.compiled import Array, count_bits, subkernel, unsigned, widen
 from stream_app.records.durations import DAY
 from stream_app.rules.items import KINDS, PAST, PLACE, Item, Kind
+from stream_app.rules.rows import set_bit
 
 NEVER = -(1 << 62)
 HISTORY = np.dtype([("windows", "u8"), ("latest", "i8")])  # bit `b`: the alarm came in window `latest - b`
@@ -84,7 +85,7 @@ def add(seen: Array, item: int, added: Array, count: int) -> int:
     """Set an item that is in use and not yet set, and list it in `added`. Gives the new length of that list."""
     if item < 0 or has(seen, widen(item)):
         return count
-    seen[unsigned(1 + (item >> 6))] |= np.uint64(1) << np.uint64(item & 63)
+    set_bit(seen, 1, item)
     seen[0] |= np.uint64(1) << np.uint64(item & 63)
     added[unsigned(count)] = item
     return count + 1
